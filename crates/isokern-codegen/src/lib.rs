@@ -1,0 +1,1 @@
+//! Internal to isokern: from verified IR to each target's code.
