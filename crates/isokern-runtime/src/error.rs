@@ -1,0 +1,185 @@
+//! Errors, and the faults that kernels report.
+
+use std::fmt;
+use std::sync::Arc;
+
+use isokern_ir::{Geometry, Location, Module, Report};
+
+/// The result of anything that isokern can refuse or fail to do.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in a sentence that says what was asked and what is possible.
+///
+/// `Debug` prints the same sentence as `Display`, so `main` can return it.
+#[derive(Clone)]
+pub struct Error(Arc<Cause>);
+
+enum Cause {
+    Message(ErrorKind, String),
+    Fault(Fault),
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A selection of devices, or another setting, could not be understood.
+    InvalidSetting,
+    /// No device matches the selection.
+    NoDevice,
+    /// The grid does not suit the kernel.
+    InvalidGrid,
+    /// A buffer is from another device, a range is outside its buffer, or the like.
+    InvalidArgument,
+    /// The launch needs more than the device has.
+    Unsupported,
+    /// An allocation overflows, or there is no room for it.
+    OutOfMemory,
+    /// The kernel could not be compiled.
+    Compile,
+    /// An item faulted: see [`Error::fault`].
+    Fault,
+    /// The device or its driver failed.
+    Driver,
+}
+
+impl Error {
+    #[doc(hidden)]
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Cause::Message(kind, message.into())))
+    }
+
+    /// Which kind of error this is.
+    pub fn kind(&self) -> ErrorKind {
+        match &*self.0 {
+            Cause::Message(kind, _) => *kind,
+            Cause::Fault(_) => ErrorKind::Fault,
+        }
+    }
+
+    /// The details, if an item faulted.
+    pub fn fault(&self) -> Option<&Fault> {
+        match &*self.0 {
+            Cause::Message(..) => None,
+            Cause::Fault(fault) => Some(fault),
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self(Arc::new(Cause::Fault(fault)))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::Message(_, message) => f.write_str(message),
+            Cause::Fault(fault) => fault.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Where and why an item stopped. Of the items of a launch that fault, it is the first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    kind: FaultKind,
+    kernel: String,
+    item: [usize; 3],
+    /// How many axes of the item's id are worth printing.
+    axes: usize,
+    location: Location,
+    message: String,
+}
+
+/// The kinds of [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An index or a range is outside its slice, array or view.
+    OutOfBounds,
+    /// An integer was divided by zero, or its remainder taken.
+    DivisionByZero,
+    /// `MIN / -1` or `MIN % -1`.
+    Overflow,
+    /// A failed `assert!`, a `panic!` or one of their kin.
+    Assertion,
+}
+
+impl Fault {
+    #[doc(hidden)]
+    pub fn new(module: &Module, kernel: usize, geometry: &Geometry, report: &Report) -> Self {
+        use isokern_ir::FaultKind as Ir;
+        let message = module.messages.get(report.message.0 as usize);
+        let location = module.locations.get(report.location.0 as usize);
+        Self {
+            kind: match message.and_then(|message| message.fault) {
+                Some(Ir::OutOfBounds) => FaultKind::OutOfBounds,
+                Some(Ir::DivisionByZero) => FaultKind::DivisionByZero,
+                Some(Ir::Overflow) => FaultKind::Overflow,
+                Some(Ir::Assertion) | None => FaultKind::Assertion,
+            },
+            kernel: module.kernels[kernel].name.clone(),
+            item: report.item.global_id(geometry).map(|id| id as usize),
+            axes: geometry.items.iter().rposition(|&items| items > 1).map_or(1, |last| last + 1),
+            location: location.unwrap_or(&module.locations[0]).clone(),
+            message: message.map_or("unknown fault".into(), |text| text.render(&report.values)),
+        }
+    }
+
+    /// Which check failed.
+    pub fn kind(&self) -> FaultKind {
+        self.kind
+    }
+
+    /// The name of the kernel.
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
+    /// The item's global id, as `[x, y, z]`.
+    pub fn item(&self) -> [usize; 3] {
+        self.item
+    }
+
+    /// The source file, as `file!()` gives it.
+    pub fn file(&self) -> &str {
+        &self.location.file
+    }
+
+    /// The line in [`file`](Self::file), counting from 1.
+    pub fn line(&self) -> u32 {
+        self.location.line
+    }
+
+    /// The column in that line, counting from 1.
+    pub fn column(&self) -> u32 {
+        self.location.column
+    }
+
+    /// What a panic would have said on the host.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kernel `{}` faulted in item ", self.kernel)?;
+        match &self.item[..self.axes] {
+            [x] => write!(f, "{x}")?,
+            id => write!(f, "{id:?}")?,
+        }
+        write!(f, " at {}: {}", self.location, self.message)
+    }
+}

@@ -1,0 +1,125 @@
+//! Buffers in the host's memory.
+
+use std::alloc::Layout;
+use std::ptr::NonNull;
+
+use super::capacity::Claim;
+use crate::driver::Memory;
+use crate::{Error, ErrorKind, Result};
+
+/// A cache line, and the widest vector.
+const ALIGN: usize = 64;
+
+/// Zeroed bytes, aligned to 64 or more.
+pub struct HostMemory {
+    start: NonNull<u8>,
+    bytes: usize,
+    _block: Block,
+    _claim: Claim,
+}
+
+// SAFETY: it owns plain bytes, and gives access to them only as a raw pointer.
+unsafe impl Send for HostMemory {}
+// SAFETY: as above.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    pub fn new(bytes: u64) -> Result<Self> {
+        let claim = Claim::new(bytes)?;
+        // The claim is at most `isize::MAX`.
+        let size = bytes as usize;
+        let (block, start) = Block::new(size.max(1)).ok_or_else(|| {
+            let message = format!("cannot allocate {bytes} bytes: the system refused them");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })?;
+        Ok(Self { start, bytes: size, _block: block, _claim: claim })
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Memory for HostMemory {
+    fn address(&self) -> u64 {
+        self.start.as_ptr().expose_provenance() as u64
+    }
+
+    fn starts_zeroed(&self) -> bool {
+        true
+    }
+}
+
+enum Block {
+    Heap(NonNull<u8>, Layout),
+    #[cfg(target_os = "linux")]
+    Mapped(*mut libc::c_void, usize),
+}
+
+impl Block {
+    /// Gives the block and where its usable bytes start.
+    fn new(bytes: usize) -> Option<(Self, NonNull<u8>)> {
+        #[cfg(target_os = "linux")]
+        if bytes >= Self::HUGE_PAGE {
+            return Self::map(bytes);
+        }
+        let layout = Layout::from_size_align(bytes, ALIGN).ok()?.pad_to_align();
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) })?;
+        Some((Self::Heap(start, layout), start))
+    }
+
+    #[cfg(target_os = "linux")]
+    const HUGE_PAGE: usize = 2 << 20;
+
+    /// Maps whole huge pages, which spare strided kernels most of their TLB misses.
+    #[cfg(target_os = "linux")]
+    fn map(bytes: usize) -> Option<(Self, NonNull<u8>)> {
+        let used = bytes.checked_next_multiple_of(Self::HUGE_PAGE)?;
+        let length = used.checked_add(Self::HUGE_PAGE)?;
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: a new anonymous mapping, at an address that the system chooses.
+        let base = unsafe { libc::mmap(std::ptr::null_mut(), length, access, flags, -1, 0) };
+        if base == libc::MAP_FAILED {
+            return None;
+        }
+        let start = base.map_addr(|address| address.next_multiple_of(Self::HUGE_PAGE));
+        // SAFETY: the range lies in the mapping. It is only advice, so a failure is harmless.
+        unsafe { libc::madvise(start, used, libc::MADV_HUGEPAGE) };
+        Some((Self::Mapped(base, length), NonNull::new(start.cast())?))
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        match *self {
+            // SAFETY: allocated with this layout in `new`.
+            Self::Heap(start, layout) => unsafe { std::alloc::dealloc(start.as_ptr(), layout) },
+            #[cfg(target_os = "linux")]
+            // SAFETY: mapped with this length in `map`.
+            Self::Mapped(base, length) => _ = unsafe { libc::munmap(base, length) },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_and_large_allocations_are_aligned_zeroed_and_writable() {
+        for bytes in [1, 63, 4097, (2 << 20) - 1, 2 << 20, (4 << 20) + 1] {
+            let memory = HostMemory::new(bytes).unwrap();
+            assert_eq!(memory.address() % 64, 0);
+            // SAFETY: the allocation has this many bytes, and nothing else uses it.
+            let all = unsafe { std::slice::from_raw_parts_mut(memory.as_ptr(), memory.bytes()) };
+            assert!(*all == *vec![0; bytes as usize]);
+            all.fill(1);
+        }
+    }
+}

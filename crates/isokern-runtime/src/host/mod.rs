@@ -1,0 +1,23 @@
+//! What the drivers that run in the host's own memory share.
+
+mod capacity;
+mod memory;
+mod stream;
+
+pub use memory::HostMemory;
+pub use stream::{HostStream, Runner};
+
+use crate::Limits;
+
+/// The limits of `cpu` and `check`. They are alike so that whatever one runs, the other does.
+pub fn limits(threads: u32) -> Limits {
+    Limits {
+        group_items: 1024,
+        group_size: [1024; 3],
+        group_count: [isokern_ir::MAX_GROUP_COUNT; 3],
+        shared_bytes: 1 << 20,
+        memory_bytes: capacity::total(),
+        compute_units: threads,
+        progress: true,
+    }
+}
