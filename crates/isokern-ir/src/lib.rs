@@ -53,7 +53,9 @@ mod launch;
 mod message;
 mod module;
 mod op;
+pub mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use function::{Exit, ExitKind, Function, Inst, Label, Region, Value, Values};
@@ -63,4 +65,6 @@ pub use module::{
     Data, DataId, FunctionId, Kernel, Location, LocationId, MessageId, Module, Parameter,
 };
 pub use op::{Atomic, AtomicOp, Axis, Binary, Builtin, Cast, Compare, Op, Order, Scope, Unary};
+pub use text::{ParseError, parse};
 pub use types::{Constant, Layout, Space, Type};
+pub use verify::{MAX_DEPTH, MAX_INSTRUCTIONS, VerifyError, verify, verify_function};
