@@ -50,6 +50,7 @@ mod builder;
 pub mod eval;
 mod function;
 mod launch;
+pub mod lower;
 mod message;
 mod module;
 mod op;

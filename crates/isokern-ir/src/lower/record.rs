@@ -1,0 +1,84 @@
+//! The memory through which a GPU reports faults and printed text, and how the host reads it.
+//!
+//! Both kinds are arrays of 64-bit words that are zero before the launch.
+//!
+//! A *record* holds the fault of the lowest item. Many items may fault at once, and a lock could
+//! hang a device without progress. So the fault is cut into bytes, and each byte goes into a word
+//! of its own, below the complement of the item's number, by an atomic maximum. Every word that
+//! the lowest item writes then keeps that item's byte, whatever the order of the writes.
+//!
+//! A *log* begins with the count of words asked for and the count of entries that did not fit. Each
+//! entry is its site's number plus one, the item's number, and the values.
+
+use crate::{Geometry, Item, LocationId, MAX_FAULT_VALUES, MessageId, Report};
+
+/// The most items in a launch, counting whole groups: a number must leave room for a byte.
+pub const MAX_ITEMS: u64 = (1 << 56) - 1;
+
+/// The size of a record: one word for each byte of the site's number and of the values.
+pub const RECORD_WORDS: usize = 8 * (1 + MAX_FAULT_VALUES);
+
+/// The size of a log.
+pub const LOG_WORDS: usize = 1 << 21;
+
+pub(super) const LOG_HEADER_WORDS: usize = 2;
+
+/// One check or print.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Site {
+    pub message: MessageId,
+    pub location: LocationId,
+    pub values: usize,
+}
+
+/// The checks and prints of a lowered kernel, by the numbers that it reports.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sites {
+    pub(super) checks: Vec<Site>,
+    pub(super) prints: Vec<Site>,
+}
+
+impl Sites {
+    /// Whether the kernel needs a log.
+    pub fn prints(&self) -> bool {
+        !self.prints.is_empty()
+    }
+
+    /// The fault in a record, if there is one.
+    pub fn read_fault(&self, record: &[u64; RECORD_WORDS], geometry: &Geometry) -> Option<Report> {
+        if record[0] == 0 {
+            return None;
+        }
+        let (words, _) = record.as_chunks::<8>();
+        let mut words = words.iter().map(|bytes| u64::from_le_bytes(bytes.map(|word| word as u8)));
+        let site = self.checks.get(words.next()? as usize)?;
+        Some(site.report(!record[0] >> 8, geometry, words.take(site.values).collect()))
+    }
+
+    /// How many words of a log were written, given its first.
+    pub fn log_words_used(first: u64) -> usize {
+        first.saturating_add(LOG_HEADER_WORDS as u64).min(LOG_WORDS as u64) as usize
+    }
+
+    /// The entries in the used words of a log, and how many more did not fit.
+    pub fn read_log(&self, log: &[u64], geometry: &Geometry) -> (Vec<Report>, u64) {
+        let [_, unprinted, entries @ ..] = log else { return (Vec::new(), 0) };
+        let mut entries = entries;
+        let next = || {
+            let ([site, item], rest) = entries.split_first_chunk()?;
+            let site = self.prints.get(site.checked_sub(1)? as usize)?;
+            let (values, rest) = rest.split_at_checked(site.values)?;
+            entries = rest;
+            Some(site.report(*item, geometry, values.to_vec()))
+        };
+        (std::iter::from_fn(next).collect(), *unprinted)
+    }
+}
+
+impl Site {
+    fn report(&self, item: u64, geometry: &Geometry, values: Vec<u64>) -> Report {
+        let group_items: u64 = geometry.group_size.map(u64::from).iter().product();
+        let item = Item { group: item / group_items, local: (item % group_items) as u32 };
+        Report { item, message: self.message, location: self.location, values }
+    }
+}
