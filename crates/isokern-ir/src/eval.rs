@@ -24,23 +24,27 @@ trait ToBits {
 }
 
 impl ToBits for f32 {
+    #[inline]
     fn bits(self) -> u64 {
         self.to_bits().into()
     }
 }
 
 impl ToBits for f64 {
+    #[inline]
     fn bits(self) -> u64 {
         self.to_bits()
     }
 }
 
 impl ToBits for bool {
+    #[inline]
     fn bits(self) -> u64 {
         self.into()
     }
 }
 
+#[inline]
 fn sign_bit(ty: Type) -> u64 {
     1 << (ty.bits() - 1)
 }

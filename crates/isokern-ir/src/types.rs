@@ -16,6 +16,7 @@ pub enum Type {
 }
 
 impl Type {
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Type::Bool => 1,
@@ -26,16 +27,19 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn bytes(self) -> u64 {
         u64::from(self.bits().div_ceil(8))
     }
 
     /// Ones in every bit that a value of this type has.
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// Reads the low bits of `bits` as a signed integer of this width.
+    #[inline]
     pub fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();
         ((bits << unused) as i64) >> unused
