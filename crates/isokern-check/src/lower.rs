@@ -1,0 +1,419 @@
+//! Lays a kernel out as steps, with a register of its own for each value.
+//!
+//! Each call is expanded where it stands and nothing is optimised, so there is one step for each
+//! access, barrier and allocation that a chain of calls reaches, and it knows that chain. Regions
+//! keep their order and a loop has one backward jump, at its end: so the items at the earliest
+//! step are those that the others will meet again.
+
+use isokern_ir::{
+    AtomicOp, Binary, Builtin, Cast, DataId, Exit, ExitKind, Function, Inst, Kernel, Label,
+    LocationId, Module, Op, Region, Space, Type, Value,
+};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use crate::program::{Action, Allocation, Input, NOWHERE, Reg, Site, Step, Waits};
+use crate::{Error, ErrorKind, Program, arithmetic};
+
+/// Bounds the expansion of calls, which can be exponential in their depth.
+const MAX_INSTRUCTIONS: usize = 1 << 22;
+
+type Regs = SmallVec<[Reg; 4]>;
+
+/// Also gives the registers that count iterations for barriers.
+pub(crate) fn lower(module: &Module, kernel: &Kernel) -> Result<(Program, Vec<Reg>), Error> {
+    let function = &module[kernel.function];
+    let types = function.body.params.iter().map(|&param| function.ty(param));
+    let unknown =
+        Site { location: LocationId::UNKNOWN, reported: LocationId::UNKNOWN, caller: None };
+    let program = Program {
+        name: kernel.name.clone(),
+        parameters: kernel.parameters.iter().cloned().zip(types.clone()).collect(),
+        steps: Vec::new(),
+        inputs: Vec::new(),
+        first_temporary: 0,
+        register_count: 0,
+        allocations: vec![Allocation::Nowhere, Allocation::LaunchShared],
+        sites: vec![unknown],
+        locations: module.locations.clone(),
+    };
+    let mut lowering = Lowering {
+        module,
+        program,
+        site: 0,
+        inputs: FxHashMap::default(),
+        data: FxHashMap::default(),
+        open_counters: Vec::new(),
+        counters: Vec::new(),
+        waits: Waits::Never,
+    };
+    let mut args = Regs::new();
+    for (index, ty) in types.enumerate() {
+        match ty {
+            Type::Ptr => args.extend(lowering.allocate(Allocation::Argument(index))),
+            _ => args.push(lowering.input(Input::Argument(index))),
+        }
+    }
+    lowering.call(function, &args, None)?;
+    lowering.emit(Action::Stop, &[], &[]);
+    Ok((lowering.program, lowering.counters))
+}
+
+/// The index of [`Allocation::LaunchShared`].
+const LAUNCH_SHARED: u64 = 1;
+
+struct Lowering<'a> {
+    module: &'a Module,
+    program: Program,
+    /// Given to each new step.
+    site: u32,
+    inputs: FxHashMap<Input, Reg>,
+    data: FxHashMap<DataId, Regs>,
+    /// For each enclosing loop that holds a barrier, the register that counts its iterations.
+    open_counters: Vec<Reg>,
+    counters: Vec<Reg>,
+    /// What the innermost loop holds so far.
+    waits: Waits,
+}
+
+/// One expansion of a function.
+struct Frame<'a> {
+    function: &'a Function,
+    caller: Option<u32>,
+    values: Vec<Regs>,
+    /// Where exits lead, innermost last.
+    targets: Vec<Target>,
+}
+
+struct Target {
+    /// `Yield` for an `If`. A block is also left by a yield.
+    exit: ExitKind,
+    regs: Regs,
+    /// The steps that jump here, once it is known where that is.
+    jumps: Vec<usize>,
+}
+
+impl Frame<'_> {
+    fn regs(&self, values: &[Value]) -> Regs {
+        values.iter().flat_map(|value| self.values[value.index()].iter().copied()).collect()
+    }
+
+    fn types(&self, values: &[Value]) -> SmallVec<[Type; 4]> {
+        values.iter().map(|&value| self.function.ty(value)).collect()
+    }
+
+    fn define(&mut self, values: &[Value], regs: &[Reg]) {
+        let mut regs = regs.iter().copied();
+        for &value in values {
+            let count = width(self.function.ty(value));
+            self.values[value.index()] = regs.by_ref().take(count).collect();
+        }
+    }
+
+    fn open(&mut self, exit: ExitKind, regs: &[Reg]) {
+        self.targets.push(Target { exit, regs: regs.into(), jumps: Vec::new() });
+    }
+}
+
+fn width(ty: Type) -> usize {
+    if ty == Type::Ptr { 2 } else { 1 }
+}
+
+impl<'a> Lowering<'a> {
+    fn call(
+        &mut self,
+        function: &'a Function,
+        args: &[Reg],
+        caller: Option<u32>,
+    ) -> Result<Regs, Error> {
+        let values = vec![Regs::new(); function.types.len()];
+        let mut frame = Frame { function, caller, values, targets: Vec::new() };
+        frame.define(&function.body.params, args);
+        let results = self.fresh(&function.results);
+        frame.open(ExitKind::Return, &results);
+        self.insts(&mut frame, &function.body.insts)?;
+        let exit = &function.body.exit;
+        if exit.kind == ExitKind::Return && frame.targets[0].jumps.is_empty() {
+            return Ok(frame.regs(&exit.args));
+        }
+        self.exit(&mut frame, exit);
+        self.close(&mut frame);
+        Ok(results)
+    }
+
+    fn region(&mut self, frame: &mut Frame<'a>, region: &Region) -> Result<(), Error> {
+        self.insts(frame, &region.insts)?;
+        self.exit(frame, &region.exit);
+        Ok(())
+    }
+
+    fn insts(&mut self, frame: &mut Frame<'a>, insts: &[Inst]) -> Result<(), Error> {
+        for inst in insts {
+            let sites = &mut self.program.sites;
+            if sites.len() > MAX_INSTRUCTIONS {
+                let detail = format!(
+                    "it has over {MAX_INSTRUCTIONS} instructions once its calls are expanded; \
+                     replace repeated calls with a loop"
+                );
+                return Err(Error::refusal(ErrorKind::TooLarge, &self.program.name, detail));
+            }
+            let reported = match frame.caller {
+                Some(caller) if frame.function.track_caller => sites[caller as usize].reported,
+                _ => inst.location,
+            };
+            self.site = sites.len() as u32;
+            sites.push(Site { location: inst.location, reported, caller: frame.caller });
+            let args = frame.regs(&inst.args);
+            let types = frame.types(&inst.results);
+            let results = match inst.op {
+                Op::Call(callee) => self.call(&self.module[callee], &args, Some(self.site))?,
+                Op::If => self.branch(frame, inst, args[0])?,
+                Op::Block(label) => {
+                    let results = self.fresh(&types);
+                    frame.open(ExitKind::Break(label), &results);
+                    self.region(frame, &inst.regions[0])?;
+                    self.close(frame);
+                    results
+                }
+                Op::Loop(label) => self.repeat(frame, inst, label, &args)?,
+                op => self.simple(op, &args, &frame.types(&inst.args), &types),
+            };
+            frame.define(&inst.results, &results);
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, frame: &mut Frame<'a>, inst: &Inst, test: Reg) -> Result<Regs, Error> {
+        let results = self.fresh(&frame.types(&inst.results));
+        frame.open(ExitKind::Yield, &results);
+        let skip = self.emit(Action::JumpUnless(0), &[test], &[]);
+        self.region(frame, &inst.regions[0])?;
+        self.program.steps[skip].action = Action::JumpUnless(self.program.steps.len());
+        self.region(frame, &inst.regions[1])?;
+        self.close(frame);
+        Ok(results)
+    }
+
+    fn repeat(
+        &mut self,
+        frame: &mut Frame<'a>,
+        inst: &Inst,
+        label: Label,
+        initial: &[Reg],
+    ) -> Result<Regs, Error> {
+        let (site, body) = (self.site, &inst.regions[0]);
+        let results = self.fresh(&frame.types(&inst.results));
+        let params = self.fresh(&frame.types(&body.params));
+        self.copy(initial, &params);
+        frame.define(&body.params, &params);
+        let counter = self.reaches_barrier(inst).then(|| self.fresh(&[Type::I64])[0]);
+        if let Some(counter) = counter {
+            let zero = self.input(Input::Constant(0));
+            self.copy(&[zero], &[counter]);
+            self.counters.push(counter);
+            self.open_counters.push(counter);
+        }
+        let outer_waits = std::mem::replace(&mut self.waits, Waits::Never);
+        let head = self.program.steps.len();
+        frame.open(ExitKind::Break(label), &results);
+        frame.open(ExitKind::Continue(label), &params);
+        self.region(frame, body)?;
+        self.close(frame);
+        self.site = site;
+        if let Some(counter) = counter {
+            let (one, next) = (self.input(Input::Constant(1)), self.fresh(&[Type::I64])[0]);
+            let add = Action::Compute(arithmetic::binary(Binary::Add, Type::I64), Type::I64);
+            self.emit(add, &[counter, one, one], &[next]);
+            self.copy(&[next], &[counter]);
+            self.counters.push(next);
+            self.open_counters.pop();
+        }
+        self.emit(Action::Repeat(head, self.waits), &[], &[]);
+        self.waits = self.waits.max(outer_waits);
+        self.close(frame);
+        Ok(results)
+    }
+
+    fn reaches_barrier(&self, inst: &Inst) -> bool {
+        let mut pending = vec![inst];
+        let mut seen = vec![false; self.module.functions.len()];
+        while let Some(inst) = pending.pop() {
+            match inst.op {
+                Op::Barrier => return true,
+                Op::Call(callee) if !std::mem::replace(&mut seen[callee.0 as usize], true) => {
+                    pending.extend(&self.module[callee].body.insts);
+                }
+                _ => pending.extend(inst.regions.iter().flat_map(|region| &region.insts)),
+            }
+        }
+        false
+    }
+
+    fn exit(&mut self, frame: &mut Frame<'a>, exit: &Exit) {
+        let args = frame.regs(&exit.args);
+        let mut targets = frame.targets.iter_mut().rev();
+        let target = match exit.kind {
+            ExitKind::Stop => None,
+            ExitKind::Return if frame.caller.is_none() => None,
+            ExitKind::Yield => targets.next(),
+            kind => targets.find(|target| target.exit == kind),
+        };
+        match target {
+            Some(target) => {
+                self.copy(&args, &target.regs);
+                target.jumps.push(self.emit(Action::Jump(0), &[], &[]));
+            }
+            None => _ = self.emit(Action::Stop, &[], &[]),
+        }
+    }
+
+    /// Puts the innermost target at the next step.
+    fn close(&mut self, frame: &mut Frame<'a>) {
+        let next = self.program.steps.len();
+        for jump in frame.targets.pop().into_iter().flat_map(|target| target.jumps) {
+            self.program.steps[jump].action = Action::Jump(next);
+        }
+    }
+
+    /// Copies all the registers as if at once: a continue may permute its loop's parameters.
+    fn copy(&mut self, from: &[Reg], to: &[Reg]) {
+        let mut copies = SmallVec::<[(Reg, Reg); 8]>::new();
+        for (index, (&source, &target)) in from.iter().zip(to).enumerate() {
+            if to[..index].contains(&source) {
+                copies.push((self.step(Action::Copy, &[source], &[Type::I64])[0], target));
+            } else if source != target {
+                copies.push((source, target));
+            }
+        }
+        for (source, target) in copies {
+            self.emit(Action::Copy, &[source], &[target]);
+        }
+    }
+
+    /// An instruction with no regions that is not a call.
+    fn simple(&mut self, op: Op, args: &[Reg], from: &[Type], to: &[Type]) -> Regs {
+        self.waits = self.waits.max(waits(op));
+        match op {
+            Op::Const(constant) if constant.ty() == Type::Ptr => self.start_of(NOWHERE),
+            Op::Const(constant) => smallvec![self.input(Input::Constant(constant.bits()))],
+            Op::Undefined if to[0] == Type::Ptr => {
+                let nowhere = self.input(Input::Constant(NOWHERE));
+                smallvec![nowhere, self.input(Input::Undefined(Type::I64))]
+            }
+            Op::Undefined => smallvec![self.input(Input::Undefined(to[0]))],
+            Op::Builtin(Builtin::GlobalId(axis)) => {
+                let [group, size, local] = [Builtin::GroupId, Builtin::GroupSize, Builtin::LocalId]
+                    .map(|builtin| self.input(Input::Builtin(builtin(axis))));
+                let first = self.on_words(Binary::Mul, group, size);
+                smallvec![self.on_words(Binary::Add, first, local)]
+            }
+            Op::Builtin(builtin) => smallvec![self.input(Input::Builtin(builtin))],
+            Op::Unary(op) => self.compute(arithmetic::unary(op, to[0]), args, to[0]),
+            Op::Binary(op) => self.compute(arithmetic::binary(op, to[0]), args, to[0]),
+            Op::Compare(op) if from[0] == Type::Ptr => {
+                let addresses = [&args[..2], &args[2..]]
+                    .map(|pointer| self.step(Action::AddressOf, pointer, &[Type::I64])[0]);
+                self.compute(arithmetic::compare(op, Type::I64), &addresses, to[0])
+            }
+            Op::Compare(op) => self.compute(arithmetic::compare(op, from[0]), args, to[0]),
+            Op::Cast(Cast::PtrToInt) => self.step(Action::AddressOf, args, to),
+            Op::Cast(Cast::IntToPtr) => self.step(Action::PointerTo, args, to),
+            Op::Cast(op) => match arithmetic::cast(op, from[0], to[0]) {
+                Some(formula) => self.compute(formula, args, to[0]),
+                None => args.into(),
+            },
+            Op::Fma => self.compute(arithmetic::fma(to[0]), args, to[0]),
+            Op::Select if to[0] == Type::Ptr => [[0, 1, 3], [0, 2, 4]]
+                .map(|half| half.map(|index| args[index]))
+                .iter()
+                .map(|half| self.step(Action::Select(Type::I64), half, &[Type::I64])[0])
+                .collect(),
+            Op::Select => self.step(Action::Select(to[0]), args, to),
+            Op::Offset => smallvec![args[0], self.on_words(Binary::Add, args[1], args[2])],
+            Op::Private(layout) => {
+                self.emit(Action::Forget(self.program.allocations.len() as u64), &[], &[]);
+                self.allocate(Allocation::Declared(Space::Private, layout.size, self.site))
+            }
+            Op::Shared(layout) => {
+                self.allocate(Allocation::Declared(Space::Shared, layout.size, self.site))
+            }
+            Op::LaunchShared => self.start_of(LAUNCH_SHARED),
+            Op::Data(id) => {
+                if !self.data.contains_key(&id) {
+                    let start = self.allocate(Allocation::Data(self.module[id].bytes.clone()));
+                    self.data.insert(id, start);
+                }
+                self.data[&id].clone()
+            }
+            Op::Load { .. } => self.step(Action::Load(to[0]), args, to),
+            Op::Store { .. } => self.step(Action::Store(from[1]), args, to),
+            Op::Atomic(atomic) => {
+                let ty = if atomic.op == AtomicOp::Store { from[1] } else { to[0] };
+                self.step(Action::Atomic(atomic, ty), args, to)
+            }
+            // Accesses take effect in the order that they run, which is all that a fence can ask.
+            Op::Fence(..) => Regs::new(),
+            Op::Barrier => self.step(Action::Barrier, &self.open_counters.clone(), to),
+            Op::SubGroupBarrier => self.step(Action::SubGroupBarrier, args, to),
+            Op::Ballot => self.step(Action::Ballot, args, to),
+            Op::Shuffle => self.step(Action::Shuffle, args, to),
+            Op::Check(message) => self.step(Action::Check(message), args, to),
+            Op::Faulted => self.step(Action::Faulted, args, to),
+            Op::Print(message) => self.step(Action::Print(message), args, to),
+            Op::Call(_) | Op::If | Op::Block(_) | Op::Loop(_) => unreachable!("{op:?} nests"),
+        }
+    }
+
+    fn on_words(&mut self, op: Binary, left: Reg, right: Reg) -> Reg {
+        self.compute(arithmetic::binary(op, Type::I64), &[left, right], Type::I64)[0]
+    }
+
+    fn compute(&mut self, formula: arithmetic::Formula, args: &[Reg], ty: Type) -> Regs {
+        let padded = [0, 1, 2].map(|index| args[index.min(args.len() - 1)]);
+        self.step(Action::Compute(formula, ty), &padded, &[ty])
+    }
+
+    fn step(&mut self, action: Action, args: &[Reg], types: &[Type]) -> Regs {
+        let results = self.fresh(types);
+        self.emit(action, args, &results);
+        results
+    }
+
+    fn emit(&mut self, action: Action, args: &[Reg], results: &[Reg]) -> usize {
+        let step = Step { action, args: args.into(), results: results.into(), site: self.site };
+        self.program.steps.push(step);
+        self.program.steps.len() - 1
+    }
+
+    fn fresh(&mut self, types: &[Type]) -> Regs {
+        let first = self.program.register_count;
+        self.program.register_count += types.iter().map(|&ty| width(ty)).sum::<usize>();
+        (first..self.program.register_count).collect()
+    }
+
+    fn input(&mut self, input: Input) -> Reg {
+        *self.inputs.entry(input).or_insert_with(|| {
+            self.program.inputs.push((self.program.register_count, input));
+            self.program.register_count += 1;
+            self.program.register_count - 1
+        })
+    }
+
+    fn allocate(&mut self, allocation: Allocation) -> Regs {
+        self.program.allocations.push(allocation);
+        self.start_of(self.program.allocations.len() as u64 - 1)
+    }
+
+    fn start_of(&mut self, allocation: u64) -> Regs {
+        smallvec![self.input(Input::Constant(allocation)), self.input(Input::Constant(0))]
+    }
+}
+
+fn waits(op: Op) -> Waits {
+    match op {
+        Op::Atomic(atomic) if atomic.op != AtomicOp::Store => Waits::ByPolling,
+        Op::Load { volatile: true } => Waits::ByPolling,
+        _ if op == Op::Barrier || op.is_sub_group() => Waits::ByMeeting,
+        _ => Waits::Never,
+    }
+}

@@ -1,0 +1,124 @@
+//! A kernel as the interpreter runs it: a flat list of steps over registers.
+
+use isokern_ir::{
+    Atomic, Builtin, Location, LocationId, MessageId, Module, Parameter, Space, Type,
+};
+use smallvec::SmallVec;
+
+use crate::arithmetic::Formula;
+use crate::{Error, lower, renumber};
+
+/// A kernel that is ready to run, with any group size.
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) parameters: Vec<(Parameter, Type)>,
+    pub(crate) steps: Vec<Step>,
+    /// The registers that hold a value before the first step, and keep it.
+    pub(crate) inputs: Vec<(Reg, Input)>,
+    /// The registers from here on are all that a group's future depends on, apart from memory.
+    pub(crate) first_temporary: usize,
+    pub(crate) register_count: usize,
+    /// What each pointer's first register indexes. Entry [`NOWHERE`] has no bytes.
+    pub(crate) allocations: Vec<Allocation>,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) locations: Vec<Location>,
+}
+
+impl Program {
+    /// Lays out `module.kernels[kernel]`. The module must be verified, and may be optimised.
+    pub fn new(module: &Module, kernel: usize) -> Result<Self, Error> {
+        let (mut program, counters) = lower::lower(module, &module.kernels[kernel])?;
+        renumber::renumber(&mut program, &counters);
+        Ok(program)
+    }
+
+    /// Where a step is in the source, and then each call that leads to it.
+    pub(crate) fn stack(&self, step: usize) -> Vec<Location> {
+        let site = |index: u32| &self.sites[index as usize];
+        std::iter::successors(Some(site(self.steps[step].site)), |inner| inner.caller.map(site))
+            .map(|site| self.locations[site.location.0 as usize].clone())
+            .collect()
+    }
+}
+
+/// An index into a group's registers.
+pub(crate) type Reg = usize;
+
+/// The allocation of null and of addresses that no allocation holds. Its offsets are addresses.
+pub(crate) const NOWHERE: u64 = 0;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    Constant(u64),
+    Undefined(Type),
+    /// Any but a global id.
+    Builtin(Builtin),
+    /// A scalar argument.
+    Argument(usize),
+}
+
+pub(crate) enum Allocation {
+    Nowhere,
+    Argument(usize),
+    Data(Vec<u8>),
+    LaunchShared,
+    /// Shared or private bytes, and the site that declares them.
+    Declared(Space, u64, u32),
+}
+
+/// An instruction as one chain of calls reaches it.
+pub(crate) struct Site {
+    pub location: LocationId,
+    /// Where its faults are reported, which `track_caller` may move.
+    pub reported: LocationId,
+    pub caller: Option<u32>,
+}
+
+pub(crate) struct Step {
+    pub action: Action,
+    /// A pointer takes two registers, here and in the results: its allocation and its offset.
+    pub args: SmallVec<[Reg; 4]>,
+    /// Never the same registers as the arguments.
+    pub results: SmallVec<[Reg; 2]>,
+    pub site: u32,
+}
+
+/// Targets of jumps are indices of steps. Only `Repeat` goes backwards.
+#[derive(Clone, Copy)]
+pub(crate) enum Action {
+    /// Has three arguments. The result is undefined if any of them is.
+    Compute(Formula, Type),
+    Copy,
+    Select(Type),
+    AddressOf,
+    PointerTo,
+    /// Makes the items' copies of a private allocation unwritten.
+    Forget(u64),
+    Load(Type),
+    Store(Type),
+    Atomic(Atomic, Type),
+    Check(MessageId),
+    Faulted,
+    Print(MessageId),
+    /// Its arguments count the iterations of the loops around it.
+    Barrier,
+    SubGroupBarrier,
+    Ballot,
+    Shuffle,
+    /// Items whose argument is false go to the target.
+    JumpUnless(usize),
+    Jump(usize),
+    /// The last step of a loop.
+    Repeat(usize, Waits),
+    Stop,
+}
+
+/// How a loop might wait for other items.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Waits {
+    Never,
+    /// It holds a barrier or a sub-group operation.
+    ByMeeting,
+    /// It holds an atomic or volatile read.
+    ByPolling,
+}

@@ -1,0 +1,173 @@
+//! The values of a group's items, and which of their bits are undefined.
+
+use isokern_ir::Type;
+
+use crate::arithmetic::{self, Formula};
+use crate::lanes::Active;
+use crate::program::Reg;
+
+/// What each byte of an unwritten value holds: not zero, so that relying on it shows.
+pub(crate) const JUNK: u8 = 0xa5;
+
+/// One word for each item. Where all are known to be equal, work is done once for the group.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Column {
+    uniform: Option<u64>,
+    /// Whether `lanes` is up to date, which it always is unless the column is uniform.
+    spread: bool,
+    lanes: Vec<u64>,
+}
+
+impl Column {
+    pub fn of(value: u64) -> Self {
+        Self { uniform: Some(value), spread: false, lanes: Vec::new() }
+    }
+
+    pub fn from_lanes(lanes: Vec<u64>) -> Self {
+        Self { uniform: None, spread: true, lanes }
+    }
+
+    pub fn uniform(&self) -> Option<u64> {
+        self.uniform
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> u64 {
+        self.uniform.unwrap_or_else(|| self.lanes[lane])
+    }
+
+    /// Each item's word. [`spread`](Self::spread) must come first.
+    pub fn lanes(&self) -> &[u64] {
+        &self.lanes
+    }
+
+    pub fn spread(&mut self, width: usize) {
+        if let (Some(value), false) = (self.uniform, self.spread) {
+            self.lanes.clear();
+            self.lanes.resize(width, value);
+            self.spread = true;
+        }
+    }
+
+    /// Gives all the active lanes one value.
+    #[inline]
+    pub fn fill(&mut self, active: &Active, width: usize, value: u64) {
+        if self.uniform == Some(value) {
+        } else if active.whole {
+            (self.uniform, self.spread) = (Some(value), false);
+        } else {
+            let lanes = self.overwrite(active, width);
+            active.for_each(|lane| lanes[lane] = value);
+        }
+    }
+
+    /// The words, for a caller who goes on to write each active lane.
+    pub fn overwrite(&mut self, active: &Active, width: usize) -> &mut [u64] {
+        if !active.whole || self.lanes.is_empty() {
+            self.spread(width);
+        }
+        (self.uniform, self.spread) = (None, true);
+        &mut self.lanes
+    }
+}
+
+pub(crate) struct Registers {
+    /// The items in a full group.
+    pub width: usize,
+    pub values: Vec<Column>,
+    /// A one for each bit of the value that comes from unwritten memory.
+    pub undefined: Vec<Column>,
+}
+
+impl Registers {
+    pub fn new(count: usize, width: usize) -> Self {
+        Self { width, values: vec![Column::of(0); count], undefined: vec![Column::of(0); count] }
+    }
+
+    pub fn compute(&mut self, active: &Active, formula: Formula, ty: Type, args: &[Reg], out: Reg) {
+        let args = [args[0], args[1], args[2]];
+        apply(&mut self.values, self.width, active, formula, args, out);
+        self.inherit(active, ty, &args, out);
+    }
+
+    /// Makes all of `out` undefined in the lanes where any bit of an argument is.
+    pub fn inherit(&mut self, active: &Active, ty: Type, args: &[Reg], out: Reg) {
+        self.derive_undefined(active, args, out, |registers, lane| {
+            let any = args.iter().any(|&arg| registers.undefined[arg].get(lane) != 0);
+            if any { ty.mask() } else { 0 }
+        });
+    }
+
+    pub fn copy(&mut self, active: &Active, from: Reg, to: Reg) {
+        apply(&mut self.values, self.width, active, arithmetic::COPY, [from; 3], to);
+        apply(&mut self.undefined, self.width, active, arithmetic::COPY, [from; 3], to);
+    }
+
+    pub fn select(&mut self, active: &Active, ty: Type, args: &[Reg], out: Reg) {
+        let args @ [test, if_true, if_false] = [args[0], args[1], args[2]];
+        apply(&mut self.values, self.width, active, arithmetic::SELECT, args, out);
+        self.derive_undefined(active, &args, out, |registers, lane| {
+            match (registers.undefined[test].get(lane), registers.values[test].get(lane)) {
+                (0, 0) => registers.undefined[if_false].get(lane),
+                (0, _) => registers.undefined[if_true].get(lane),
+                _ => ty.mask(),
+            }
+        });
+    }
+
+    /// Sets which bits of `out` are undefined: none, unless some of the arguments' may be.
+    #[inline]
+    pub fn derive_undefined(
+        &mut self,
+        active: &Active,
+        args: &[Reg],
+        out: Reg,
+        bits: impl Fn(&Self, usize) -> u64,
+    ) {
+        if args.iter().all(|&arg| self.undefined[arg].uniform() == Some(0))
+            || active.find(|lane| bits(self, lane) != 0).is_none()
+        {
+            return self.undefined[out].fill(active, self.width, 0);
+        }
+        let mut column = std::mem::take(&mut self.undefined[out]);
+        let lanes = column.overwrite(active, self.width);
+        active.for_each(|lane| lanes[lane] = bits(self, lane));
+        self.undefined[out] = column;
+    }
+
+    /// Sets each active lane of `out`, in order, but not its definedness.
+    #[inline]
+    pub fn set(&mut self, active: &Active, out: Reg, mut value: impl FnMut(&Self, usize) -> u64) {
+        let mut column = std::mem::take(&mut self.values[out]);
+        let lanes = column.overwrite(active, self.width);
+        active.for_each(|lane| lanes[lane] = value(self, lane));
+        self.values[out] = column;
+    }
+
+    /// The first active lane in which any of the registers has an undefined bit.
+    pub fn first_undefined(&self, active: &Active, regs: &[Reg]) -> Option<usize> {
+        let columns = regs.iter().map(|&reg| &self.undefined[reg]);
+        let suspect = columns.filter(|column| column.uniform() != Some(0));
+        suspect.filter_map(|column| active.find(|lane| column.get(lane) != 0)).min()
+    }
+}
+
+#[inline]
+fn apply(
+    columns: &mut [Column],
+    width: usize,
+    active: &Active,
+    formula: Formula,
+    args: [Reg; 3],
+    out: Reg,
+) {
+    if let [Some(a), Some(b), Some(c)] = args.map(|arg| columns[arg].uniform) {
+        let mut result = [0];
+        formula(&Active::FIRST_LANE, &mut result, [&[a], &[b], &[c]]);
+        return columns[out].fill(active, width, result[0]);
+    }
+    args.iter().for_each(|&arg| columns[arg].spread(width));
+    let mut result = std::mem::take(&mut columns[out]);
+    formula(active, result.overwrite(active, width), args.map(|arg| columns[arg].lanes()));
+    columns[out] = result;
+}
