@@ -150,6 +150,9 @@ pub trait Stream: Send {
     unsafe fn fill(&mut self, to: Span<'_>, pattern: &[u8]) -> Result<()>;
 
     /// Runs a grid that is not empty.
+    ///
+    /// An error of the kind `Fault` says that the launch was abandoned part way, and is treated as
+    /// its fault. Any other says that nothing ran.
     unsafe fn launch(
         &mut self,
         code: &dyn Code,

@@ -37,7 +37,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The kernel could not be compiled.
     Compile,
-    /// An item faulted: see [`Error::fault`].
+    /// An item faulted (see [`Error::fault`]), or the interpreter found that the kernel cannot go
+    /// on, as in a deadlock.
     Fault,
     /// The device or its driver failed.
     Driver,

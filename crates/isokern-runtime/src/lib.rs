@@ -3,10 +3,28 @@
 //! This crate is internal to isokern and may change in any release. Each back end implements the
 //! traits of [`driver`], and nothing else here knows which one it is talking to.
 
+mod buffer;
+mod console;
+mod cpu;
+mod cuda;
+mod device;
 pub mod driver;
 mod error;
+mod grid;
 pub mod host;
+mod interpreter;
+pub mod launch;
 mod limits;
+mod queue;
+mod settings;
+mod sync;
+pub mod testing;
+#[cfg(test)]
+mod tests;
 
+pub use buffer::{Buffer, BufferSlice, SubBuffer, SubBufferMut};
+pub use device::{Backend, Device};
 pub use error::{Error, ErrorKind, Fault, FaultKind, Result};
+pub use grid::{Extent, Grid};
 pub use limits::Limits;
+pub use queue::{Event, Queue};

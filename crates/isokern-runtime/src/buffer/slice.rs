@@ -1,0 +1,107 @@
+//! The borrowed form of a buffer.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use super::{Access, Elements, SubBuffer, SubBufferMut};
+use crate::{Device, Error, ErrorKind, Result};
+
+/// All or part of a [`Buffer`](super::Buffer), behind a reference: what `[T]` is to `Vec<T>`.
+///
+/// Launches and copies take `&BufferSlice<T>` or `&mut BufferSlice<T>`, so a reference to a buffer,
+/// a [`SubBuffer`] or a [`SubBufferMut`] will do.
+#[repr(transparent)]
+pub struct BufferSlice<T> {
+    element: PhantomData<T>,
+    /// Always one. Being unsized keeps `mem::swap` from moving a range out of its borrow, where two
+    /// threads could then write it at once.
+    elements: [Elements],
+}
+
+impl<T> BufferSlice<T> {
+    pub(super) fn new(elements: &Elements) -> &Self {
+        // SAFETY: `Self` is a transparent wrapper of the slice.
+        unsafe { &*(std::ptr::from_ref(std::slice::from_ref(elements)) as *const Self) }
+    }
+
+    pub(super) fn new_mut(elements: &mut Elements) -> &mut Self {
+        // SAFETY: `Self` is a transparent wrapper of the slice.
+        unsafe { &mut *(std::ptr::from_mut(std::slice::from_mut(elements)) as *mut Self) }
+    }
+
+    pub(crate) fn elements(&self) -> &Elements {
+        &self.elements[0]
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.elements().len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The device whose memory it is in.
+    pub fn device(&self) -> &Device {
+        &self.elements().device
+    }
+
+    /// Borrows a range for reading. A kernel sees it as a slice that starts at index 0.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<SubBuffer<'_, T>> {
+        Ok(SubBuffer { elements: self.part(range)?, borrow: PhantomData })
+    }
+
+    /// Borrows a range for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SubBufferMut<'_, T>> {
+        Ok(SubBufferMut { elements: self.part(range)?, borrow: PhantomData })
+    }
+
+    /// Borrows `..middle` and `middle..` for writing, both at once.
+    pub fn split_at_mut(
+        &mut self,
+        middle: usize,
+    ) -> Result<(SubBufferMut<'_, T>, SubBufferMut<'_, T>)> {
+        let borrow = |elements| SubBufferMut { elements, borrow: PhantomData };
+        Ok((borrow(self.part(..middle)?), borrow(self.part(middle..)?)))
+    }
+
+    /// Waits for the work that uses these elements, then removes their fault mark and gives its
+    /// fault, if they have one. The contents stay as the failed launch left them.
+    pub fn clear_fault(&mut self) -> Option<Error> {
+        let bytes = self.elements().bytes.as_ref()?;
+        bytes.settle(Access::Write, |_| false);
+        let failure = bytes.mark()?;
+        bytes.set_mark(None);
+        Some(failure.report())
+    }
+
+    fn part(&self, range: impl RangeBounds<usize>) -> Result<Elements> {
+        let Elements { device, len, bytes } = self.elements();
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start as u128,
+            Bound::Excluded(&start) => start as u128 + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end as u128 + 1,
+            Bound::Excluded(&end) => end as u128,
+            Bound::Unbounded => *len as u128,
+        };
+        if start > end || end > *len as u128 {
+            let message = format!("the range {start}..{end} is not within the buffer's 0..{len}");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let offset = |index: u128| index as u64 * size_of::<T>() as u64;
+        let bytes = bytes.as_ref().and_then(|bytes| bytes.part(offset(start)..offset(end)));
+        Ok(Elements { device: device.clone(), len: (end - start) as usize, bytes })
+    }
+}
+
+impl<T> fmt::Debug for BufferSlice<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}; {}] on {}", std::any::type_name::<T>(), self.len(), self.device())
+    }
+}

@@ -1,0 +1,14 @@
+//! What the library writes to the terminal.
+//!
+//! `print!` panics when its pipe is closed, and the library may not, so failures are dropped.
+
+use std::io::Write;
+
+pub(crate) fn warn(message: &str) {
+    _ = writeln!(std::io::stderr().lock(), "isokern: warning: {message}");
+}
+
+pub(crate) fn print(text: &str) {
+    let mut out = std::io::stdout().lock();
+    _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+}

@@ -1,0 +1,5 @@
+//! NVIDIA GPUs.
+
+pub(crate) fn discover() -> crate::driver::Discovery {
+    Err("this build has no CUDA back end".into())
+}

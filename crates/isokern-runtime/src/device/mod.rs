@@ -1,0 +1,163 @@
+//! Devices, and choosing one.
+
+mod backend;
+mod selection;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Once};
+
+pub use backend::Backend;
+use selection::Selection;
+
+use crate::driver::Driver;
+use crate::queue::Queues;
+use crate::{Error, Limits, Queue, Result, console, settings};
+
+/// Something that runs kernels: the CPU, a GPU or the interpreter.
+///
+/// A `Device` is a handle, cheap to clone. Two handles to one device are equal, and buffers made
+/// through one work with the other.
+#[derive(Clone)]
+pub struct Device(&'static Opened);
+
+/// Never dropped, so that no driver is unloaded under running work or while the process exits.
+struct Opened {
+    backend: Backend,
+    index: usize,
+    driver: Arc<dyn Driver>,
+    warning: Option<String>,
+    warned: Once,
+    queues: Queues,
+}
+
+impl Device {
+    /// The device that `ISOKERN_DEVICE` selects: see [`select`](Self::select). If that is unset,
+    /// the best GPU, or else the CPU.
+    pub fn from_env() -> Result<Self> {
+        match settings::text("ISOKERN_DEVICE")? {
+            None => Self::select(""),
+            Some(text) => Self::choose(&text, format_args!("ISOKERN_DEVICE={text:?}")),
+        }
+    }
+
+    /// The first device that matches one of these comma-separated terms, tried in order.
+    ///
+    /// A term is `cpu`, `check`, `gpu`, `cuda`, `vulkan` or `opencl`. It may end in `:N` to pick by
+    /// index, or in `:text` to pick by part of the name. A leading `!` excludes what the term
+    /// matches. Case and spaces don't matter. With nothing but exclusions, `gpu,cpu` is tried.
+    ///
+    /// If nothing matches, the error says why for each term: no other device is used instead.
+    pub fn select(terms: &str) -> Result<Self> {
+        Self::choose(terms, format_args!("the selection {terms:?}"))
+    }
+
+    fn choose(terms: &str, source: fmt::Arguments<'_>) -> Result<Self> {
+        Selection::parse(terms)
+            .and_then(|selection| selection.choose(&Backend::devices))
+            .map_err(|error| Error::new(error.kind(), format!("{source} {error}")))
+    }
+
+    /// Every device of every back end. [`Backend::devices`] says why one has none.
+    pub fn all() -> Vec<Self> {
+        Backend::ALL.iter().filter_map(|backend| backend.devices().ok()).flatten().collect()
+    }
+
+    pub(crate) fn new(
+        backend: Backend,
+        index: usize,
+        driver: Arc<dyn Driver>,
+        warning: Option<String>,
+    ) -> Self {
+        let (warned, queues) = (Once::new(), Queues::default());
+        Self(Box::leak(Box::new(Opened { backend, index, driver, warning, warned, queues })))
+    }
+
+    /// Makes a new queue, through which buffers are made and kernels launched.
+    pub fn queue(&self) -> Result<Queue> {
+        if let Some(warning) = self.warning() {
+            self.0.warned.call_once(|| console::warn(warning));
+        }
+        Queue::new(self)
+    }
+
+    /// The back end that drives it.
+    pub fn backend(&self) -> Backend {
+        self.0.backend
+    }
+
+    /// Its place among its back end's devices: the `1` of `cuda:1`.
+    pub fn index(&self) -> usize {
+        self.0.index
+    }
+
+    /// The hardware's name.
+    pub fn name(&self) -> &str {
+        &self.driver().description().name
+    }
+
+    /// What kernels are compiled for, and by what. It is for people to read.
+    pub fn target(&self) -> &str {
+        &self.driver().description().target
+    }
+
+    /// Whether kernels run as machine code. They are interpreted on `check`, and on `cpu` when no
+    /// LLVM was found.
+    pub fn is_native(&self) -> bool {
+        self.driver().description().native
+    }
+
+    /// Why the device is slower than it should be, and what to do. Its first queue prints this.
+    pub fn warning(&self) -> Option<&str> {
+        self.0.warning.as_deref()
+    }
+
+    /// The largest launches and buffers that it takes.
+    pub fn limits(&self) -> &Limits {
+        &self.driver().description().limits
+    }
+
+    pub(crate) fn driver(&self) -> &dyn Driver {
+        &*self.0.driver
+    }
+
+    pub(crate) fn queues(&self) -> &Queues {
+        &self.0.queues
+    }
+
+    /// Differs from every other device's for as long as the process lasts.
+    pub(crate) fn id(&self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id().hash(state);
+    }
+}
+
+/// The term that selects the device, then its name and target.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{} ({}", self.backend(), self.index(), self.name())?;
+        if self.target() != self.name() {
+            write!(f, ", {}", self.target())?;
+        }
+        f.write_str(")")
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

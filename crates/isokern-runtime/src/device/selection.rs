@@ -1,0 +1,234 @@
+//! The grammar of `ISOKERN_DEVICE`.
+//!
+//! Errors here are the second half of a sentence that begins with where the text came from.
+
+use std::fmt::Write;
+
+use super::{Backend, Device};
+use crate::{Error, ErrorKind, Result};
+
+/// In order of preference.
+const GPUS: &[Backend] = &[Backend::Cuda, Backend::Vulkan, Backend::OpenCl];
+
+/// Asked only for the back ends that a term names, since loading a driver is slow.
+type Discover<'a> = &'a dyn Fn(Backend) -> Result<Vec<Device>>;
+
+pub(super) struct Selection {
+    wanted: Vec<Term>,
+    excluded: Vec<Term>,
+}
+
+struct Term {
+    text: String,
+    backends: &'static [Backend],
+    pick: Pick,
+}
+
+enum Pick {
+    Any,
+    Index(usize),
+    Name(String),
+}
+
+impl Selection {
+    pub fn parse(text: &str) -> Result<Self> {
+        let (mut wanted, mut excluded) = (Vec::new(), Vec::new());
+        for term in normalize(text).split(',').filter(|term| !term.is_empty()) {
+            match term.strip_prefix('!') {
+                Some(term) => excluded.push(Term::parse(term)?),
+                None => wanted.push(Term::parse(term)?),
+            }
+        }
+        if wanted.is_empty() {
+            wanted = vec![Term::parse("gpu")?, Term::parse("cpu")?];
+        }
+        Ok(Self { wanted, excluded })
+    }
+
+    pub fn choose(&self, discover: Discover<'_>) -> Result<Device> {
+        let mut message = String::from("matches no device:");
+        for term in &self.wanted {
+            let mut reasons = Vec::new();
+            for &backend in term.backends {
+                if let Some(by) = self.excluded.iter().find(|by| by.covers(backend)) {
+                    reasons.push(format!("{backend} is excluded by `!{}`", by.text));
+                    continue;
+                }
+                let devices = match discover(backend) {
+                    Ok(devices) => devices,
+                    Err(error) if error.kind() == ErrorKind::NoDevice => {
+                        reasons.push(format!("{backend} is absent: {error}"));
+                        continue;
+                    }
+                    Err(error) => {
+                        let message = format!("leads to {backend}, but {error}");
+                        return Err(Error::new(error.kind(), message));
+                    }
+                };
+                for device in devices {
+                    let exclusion = self.excluded.iter().find(|by| by.matches(&device, discover));
+                    reasons.push(match (term.matches(&device, discover), exclusion) {
+                        (true, None) => return Ok(device),
+                        (true, Some(by)) => format!("{device} is excluded by `!{}`", by.text),
+                        (false, _) => format!("{device} does not match `{}`", term.text),
+                    });
+                }
+            }
+            for reason in reasons {
+                _ = write!(message, "\n  {reason}");
+            }
+        }
+        message += "\n`isokern devices` lists the devices; `cpu` and `check` are always there";
+        Err(Error::new(ErrorKind::NoDevice, message))
+    }
+}
+
+impl Term {
+    fn parse(text: &str) -> Result<Self> {
+        let (kind, suffix) = text.split_once(':').map_or((text, None), |(k, s)| (k, Some(s)));
+        let named = Backend::ALL.iter().find(|backend| backend.name() == kind);
+        let backends = match (kind, named) {
+            ("gpu", _) => GPUS,
+            (_, Some(backend)) => std::slice::from_ref(backend),
+            (_, None) => return Err(invalid(&format!("has the unknown term {text:?}"))),
+        };
+        let pick = match suffix {
+            None => Pick::Any,
+            Some("") => return Err(invalid(&format!("has nothing after the colon in {text:?}"))),
+            // A longer number, as in `cuda:4090`, is a model.
+            Some(suffix) => match suffix.parse() {
+                Ok(index) if suffix.len() <= 2 => Pick::Index(index),
+                _ => Pick::Name(suffix.into()),
+            },
+        };
+        Ok(Self { text: text.into(), backends, pick })
+    }
+
+    /// Whether it matches every device that the back end might have.
+    fn covers(&self, backend: Backend) -> bool {
+        matches!(self.pick, Pick::Any) && self.backends.contains(&backend)
+    }
+
+    fn matches(&self, device: &Device, discover: Discover<'_>) -> bool {
+        let Some(place) = self.backends.iter().position(|&b| b == device.backend()) else {
+            return false;
+        };
+        match &self.pick {
+            Pick::Any => true,
+            Pick::Name(part) => normalize(device.name()).contains(part),
+            Pick::Index(index) => {
+                // `gpu:N` counts through the devices of all its back ends.
+                let count = |&backend| discover(backend).map_or(0, |devices| devices.len());
+                let before: usize = self.backends[..place].iter().map(count).sum();
+                *index == before + device.index()
+            }
+        }
+    }
+}
+
+fn normalize(text: &str) -> String {
+    text.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect()
+}
+
+fn invalid(problem: &str) -> Error {
+    let message = format!(
+        "{problem}. Terms are separated by commas. Each is cpu, check, gpu, cuda, vulkan or \
+         opencl, with `:N` or `:text` after it to pick by index or name, or `!` before it to exclude"
+    );
+    Error::new(ErrorKind::InvalidSetting, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::interpreter;
+
+    fn machine(backend: Backend) -> Result<Vec<Device>> {
+        let names: &[&str] = match backend {
+            Backend::Cpu => &["Zen"],
+            Backend::Check => &["interpreter"],
+            Backend::Cuda => &["NVIDIA H100", "GeForce RTX 4090"],
+            Backend::Vulkan => &["Intel Arc"],
+            Backend::OpenCl => return Err(Error::new(ErrorKind::NoDevice, "no libOpenCL")),
+        };
+        let device = |(index, name)| Device::new(backend, index, interpreter::driver(name), None);
+        Ok(names.iter().copied().enumerate().map(device).collect())
+    }
+
+    fn choose(text: &str) -> Result<String> {
+        Ok(Selection::parse(text)?.choose(&machine)?.name().to_owned())
+    }
+
+    #[test]
+    fn the_first_term_with_a_device_wins() {
+        for (text, name) in [
+            ("", "NVIDIA H100"),
+            (" , ", "NVIDIA H100"),
+            ("cpu,cuda", "Zen"),
+            ("opencl,cuda:7,check,", "interpreter"),
+            (" Cu Da : 1 ", "GeForce RTX 4090"),
+            ("cuda:4090", "GeForce RTX 4090"),
+            ("GPU:rtx 40", "GeForce RTX 4090"),
+            ("gpu:2", "Intel Arc"),
+            ("gpu:arc", "Intel Arc"),
+        ] {
+            assert_eq!(choose(text).unwrap(), name, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_exclusion_holds_wherever_it_stands() {
+        for (text, name) in [
+            ("!cuda", "Intel Arc"),
+            ("!gpu", "Zen"),
+            ("gpu,!cuda:h100", "GeForce RTX 4090"),
+            ("!gpu:0,cuda", "GeForce RTX 4090"),
+            ("vulkan,cpu,!gpu:2", "Zen"),
+            ("gpu:2,!cuda", "Intel Arc"),
+            ("!opencl:3", "NVIDIA H100"),
+        ] {
+            assert_eq!(choose(text).unwrap(), name, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_missing_device_gives_each_reason_and_no_substitute() {
+        let error = choose("opencl,cuda:2,vulkan,cpu,!vulkan,!cpu:zen").unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NoDevice);
+        for reason in [
+            "opencl is absent: no libOpenCL",
+            "cuda:1 (GeForce RTX 4090, interpreter) does not match `cuda:2`",
+            "vulkan is excluded by `!vulkan`",
+            "cpu:0 (Zen, interpreter) is excluded by `!cpu:zen`",
+        ] {
+            assert!(error.to_string().contains(reason), "{error}");
+        }
+        assert_eq!(choose("!gpu,!cpu").unwrap_err().kind(), ErrorKind::NoDevice);
+    }
+
+    #[test]
+    fn a_misspelt_term_is_refused_even_after_one_that_matches() {
+        for text in ["cdua", "cpu,cdua", "!cdua", "!", "!!cpu", ":0", "cuda:", "cpu;cuda", "é"] {
+            let error = choose(text).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidSetting, "{text}");
+            assert!(error.to_string().contains("cpu, check, gpu, cuda"), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_the_drivers_that_are_needed_are_loaded() {
+        for (text, expected) in
+            [("", Backend::Cuda), ("cpu,gpu", Backend::Cpu), ("!gpu", Backend::Cpu)]
+        {
+            let asked = RefCell::new(Vec::new());
+            let discover = |backend| {
+                asked.borrow_mut().push(backend);
+                machine(backend)
+            };
+            Selection::parse(text).unwrap().choose(&discover).unwrap();
+            assert_eq!(asked.into_inner(), [expected]);
+        }
+    }
+}

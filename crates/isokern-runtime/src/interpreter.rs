@@ -1,0 +1,86 @@
+//! The driver that interprets kernels: `check`, and `cpu` where there is no LLVM.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use isokern_check::{Argument, Program};
+use isokern_ir::{Geometry, Module, Specialization};
+
+use crate::driver::{Arg, Code, Description, Driver, Memory, Outcome, Stream};
+use crate::host::{self, HostMemory, HostStream, Runner};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) fn driver(name: &str) -> Arc<dyn Driver> {
+    let (name, target) = (name.into(), "interpreter".into());
+    Arc::new(Interpreter(Description { name, target, native: false, limits: host::limits(1) }))
+}
+
+struct Interpreter(Description);
+
+impl Code for Program {}
+
+impl Driver for Interpreter {
+    fn description(&self) -> &Description {
+        &self.0
+    }
+
+    /// Each instruction is decoded once for a whole group, so groups are large, and flat only where
+    /// the grid is.
+    fn group_size_for(&self, items: [u64; 3]) -> [u32; 3] {
+        match items {
+            [_, 1, 1] | [(256..), _, _] => [256, 1, 1],
+            [_, _, 1] | [(16..), (16..), _] => [16, 16, 1],
+            _ => [8, 8, 4],
+        }
+    }
+
+    fn compile(
+        &self,
+        module: &Arc<Module>,
+        kernel: usize,
+        _: Specialization,
+    ) -> Result<Box<dyn Code>> {
+        Ok(Box::new(Program::new(module, kernel).map_err(convert)?))
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(HostMemory::new(bytes)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(HostStream(OnCallingThread)))
+    }
+}
+
+struct OnCallingThread;
+
+impl Runner for OnCallingThread {
+    unsafe fn run(
+        &mut self,
+        code: &dyn Code,
+        geometry: &Geometry,
+        args: &[Arg<'_>],
+    ) -> Result<Outcome> {
+        let arguments = args.iter().map(|arg| match *arg {
+            Arg::Scalar(constant) => Argument::Scalar(constant),
+            Arg::Pointer(span) => {
+                let start = std::ptr::with_exposed_provenance::<Cell<u8>>(span.address() as usize);
+                // SAFETY: the span is initialised host memory that outlives the call. Other threads
+                // at most read it, and then this launch does not write it.
+                Argument::Buffer(unsafe { std::slice::from_raw_parts(start, span.bytes as usize) })
+            }
+        });
+        let arguments: Vec<_> = arguments.collect();
+        let outcome = code.downcast::<Program>().run(geometry, &arguments).map_err(convert)?;
+        Ok(Outcome { fault: outcome.fault, printed: outcome.printed, unprinted: outcome.unprinted })
+    }
+}
+
+fn convert(error: isokern_check::Error) -> Error {
+    let kind = match error.kind() {
+        isokern_check::ErrorKind::Arguments => ErrorKind::InvalidArgument,
+        isokern_check::ErrorKind::TooLarge => ErrorKind::Unsupported,
+        _ => ErrorKind::Fault,
+    };
+    Error::new(kind, error.to_string())
+}

@@ -1,0 +1,92 @@
+//! Matching a launch's arguments with the kernel's parameters.
+
+use isokern_ir::{Constant, Type};
+use smallvec::SmallVec;
+
+use super::Kernel;
+use crate::buffer::{Access, Bytes, Elements};
+use crate::driver::Arg;
+use crate::{BufferSlice, Device, Error, ErrorKind, Result};
+
+/// The value of one parameter of a kernel's function.
+#[derive(Clone, Copy)]
+pub struct Argument<'a>(Value<'a>);
+
+#[derive(Clone, Copy)]
+enum Value<'a> {
+    Scalar(Constant),
+    Buffer(&'a Elements, Access),
+}
+
+impl<'a> Argument<'a> {
+    pub fn scalar(value: impl Into<Constant>) -> Self {
+        Self(Value::Scalar(value.into()))
+    }
+
+    /// A pointer to the first element, for a parameter that is `read_only`.
+    pub fn buffer<T>(buffer: &'a BufferSlice<T>) -> Self {
+        Self(Value::Buffer(buffer.elements(), Access::Read))
+    }
+
+    /// A pointer to the first element, for any pointer parameter.
+    pub fn buffer_mut<T>(buffer: &'a mut BufferSlice<T>) -> Self {
+        Self(Value::Buffer(buffer.elements(), Access::Write))
+    }
+}
+
+/// Arguments in the driver's terms, and the memory behind them.
+#[derive(Default)]
+pub(super) struct Bound<'a> {
+    pub args: SmallVec<[Arg<'a>; 32]>,
+    pub used: SmallVec<[(&'a Bytes, Access); 16]>,
+}
+
+impl<'a> Bound<'a> {
+    pub fn bind(&mut self, kernel: &Kernel, device: &Device, given: &[Argument<'a>]) -> Result<()> {
+        let invalid = |message| Err(Error::new(ErrorKind::InvalidArgument, message));
+        let parameters = &kernel.definition().parameters;
+        let function = &kernel.module[kernel.definition().function];
+        if given.len() != parameters.len() {
+            return invalid(format!(
+                "it takes {} arguments, not {}",
+                parameters.len(),
+                given.len()
+            ));
+        }
+        for ((argument, parameter), &value) in
+            given.iter().zip(parameters).zip(&function.body.params)
+        {
+            let (name, wanted) = (&parameter.name, function.ty(value));
+            let found = match argument.0 {
+                Value::Scalar(constant) => constant.ty(),
+                Value::Buffer(..) => Type::Ptr,
+            };
+            if found != wanted {
+                return invalid(format!("`{name}` takes {wanted:?}, but was given {found:?}"));
+            }
+            self.args.push(match argument.0 {
+                Value::Scalar(constant) => Arg::Scalar(constant),
+                Value::Buffer(elements, allowed) => {
+                    let access = if parameter.read_only { Access::Read } else { Access::Write };
+                    if access > allowed {
+                        return invalid(format!("it may write `{name}`, so pass that as `&mut`"));
+                    }
+                    let bytes = elements.on(device, format_args!("the buffer for `{name}`"))?;
+                    self.used.extend(bytes.map(|bytes| (bytes, access)));
+                    let null = Arg::Scalar(Constant::new(Type::Ptr, 0));
+                    bytes.map_or(null, |bytes| Arg::Pointer(bytes.span()))
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether nothing that may be written overlaps another argument.
+    pub fn is_disjoint(&self) -> bool {
+        self.used.iter().enumerate().all(|(place, &(bytes, access))| {
+            self.used[..place].iter().all(|&(earlier, theirs)| {
+                access.max(theirs) == Access::Read || !bytes.overlaps(earlier)
+            })
+        })
+    }
+}

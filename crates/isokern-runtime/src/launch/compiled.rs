@@ -1,0 +1,65 @@
+//! Compiled code, with the module that explains what it reports.
+
+use std::sync::Arc;
+
+use isokern_ir::{Geometry, Module, Report, Specialization};
+
+use crate::driver::Code;
+use crate::sync::catch_panic;
+use crate::{Device, Error, ErrorKind, Fault, Result};
+
+pub(crate) struct Compiled {
+    code: Box<dyn Code>,
+    module: Arc<Module>,
+    kernel: usize,
+}
+
+impl Compiled {
+    pub fn new(
+        device: &Device,
+        module: &Arc<Module>,
+        kernel: usize,
+        specialization: Specialization,
+    ) -> Result<Arc<Self>> {
+        let compile = || device.driver().compile(module, kernel, specialization);
+        let code = on_a_deep_stack(&|| catch_panic(compile));
+        let code = code.map_err(|panic| {
+            let message = format!("a bug in isokern stopped its compilation for {device}: {panic}");
+            Error::new(ErrorKind::Compile, message)
+        })??;
+        Ok(Arc::new(Self { code, module: module.clone(), kernel }))
+    }
+
+    pub fn code(&self) -> &dyn Code {
+        &*self.code
+    }
+
+    pub fn name(&self) -> &str {
+        &self.module.kernels[self.kernel].name
+    }
+
+    pub fn fault(&self, geometry: &Geometry, report: &Report) -> Fault {
+        Fault::new(&self.module, self.kernel, geometry, report)
+    }
+
+    /// What a launch printed: item by item, and each item's in its own order.
+    pub fn text(&self, mut printed: Vec<Report>) -> String {
+        printed.sort_by_key(|report| report.item);
+        let render = |report: &Report| match self.module.messages.get(report.message.0 as usize) {
+            Some(message) => message.render(&report.values),
+            None => "<unknown message>\n".into(),
+        };
+        printed.iter().map(render).collect()
+    }
+}
+
+/// Passes recurse as deep as regions nest, and the caller's stack may be of any size.
+fn on_a_deep_stack<T: Send>(work: &(impl Fn() -> T + Sync)) -> T {
+    const STACK_BYTES: usize = 64 << 20;
+    let builder =
+        std::thread::Builder::new().name("isokern-compile".into()).stack_size(STACK_BYTES);
+    std::thread::scope(|scope| match builder.spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => work(),
+    })
+}

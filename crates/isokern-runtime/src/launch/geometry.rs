@@ -1,0 +1,139 @@
+//! Checking a grid against the kernel and the device.
+
+use std::fmt;
+
+use isokern_ir::Geometry;
+
+use super::Kernel;
+use crate::grid::Shape;
+use crate::{Device, Error, ErrorKind, Grid, Result};
+
+/// The grid as a driver takes it, or `None` if it is empty.
+///
+/// An empty grid is checked like any other, so that a mistake does not wait for data to show.
+pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Option<Geometry>> {
+    let size = group_size(kernel, device, grid.shape)?;
+    check_group_size(device, size)?;
+    check_needs(kernel, device, grid.shared_bytes as u64)?;
+    let count = match grid.shape {
+        Shape::Groups { count, .. } => widen(count),
+        Shape::Items(items) | Shape::Covering(items) => {
+            std::array::from_fn(|axis| (items[axis] as u64).div_ceil(size[axis]))
+        }
+    };
+    if count.contains(&0) {
+        return Ok(None);
+    }
+    check_group_count(device, count, size)?;
+    Ok(Some(Geometry {
+        group_size: size.map(|items| items as u32),
+        items: match grid.shape {
+            Shape::Items(items) => widen(items),
+            _ => std::array::from_fn(|axis| count[axis] * size[axis]),
+        },
+        shared_bytes: grid.shared_bytes as u64,
+    }))
+}
+
+fn group_size(kernel: &Kernel, device: &Device, shape: Shape) -> Result<[u64; 3]> {
+    let invalid = |message: &str| Err(Error::new(ErrorKind::InvalidGrid, message));
+    let fixed = kernel.definition().group_size.map(|size| size.map(u64::from));
+    match (shape, fixed) {
+        (Shape::Groups { size, .. }, Some(fixed)) if widen(size) != fixed => invalid(&format!(
+            "the grid has groups of {}, but the kernel fixes them at {}; use that size, or \
+             `Grid::covering`",
+            Axes(widen(size)),
+            Axes(fixed)
+        )),
+        (Shape::Groups { size, .. }, _) if size.contains(&0) => invalid(&format!(
+            "the grid has groups of {} items, but a group needs at least 1 along each axis",
+            Axes(widen(size))
+        )),
+        (Shape::Groups { size, .. }, _) => Ok(widen(size)),
+        (Shape::Items(_), _) if kernel.uses_groups => invalid(
+            "`Grid::items` leaves the groups to the device, but the kernel depends on them, through \
+             a barrier, shared memory, a sub-group operation or a local or group id; use \
+             `Grid::groups(count, size)`, or `Grid::covering` with `#[kernel(group = ...)]`",
+        ),
+        (_, Some(fixed)) => Ok(fixed),
+        (Shape::Items(items), None) => {
+            Ok(device.driver().group_size_for(widen(items).map(|n| n.max(1))).map(u64::from))
+        }
+        (Shape::Covering(_), None) => invalid(
+            "`Grid::covering` rounds up to the kernel's group size, but it has none; give it one \
+             with `#[kernel(group = ...)]`, or use `Grid::items` or `Grid::groups`",
+        ),
+    }
+}
+
+fn check_group_size(device: &Device, size: [u64; 3]) -> Result<()> {
+    let limits = device.limits();
+    let most = limits.group_size.map(u64::from);
+    if exceeds(size, most) || size.iter().product::<u64>() > limits.group_items.into() {
+        return unsupported(format!(
+            "a group of {} items is too large: {device} takes at most {} items a group, and at most \
+             {most:?} along [x, y, z]",
+            Axes(size),
+            limits.group_items
+        ));
+    }
+    Ok(())
+}
+
+fn check_group_count(device: &Device, count: [u64; 3], size: [u64; 3]) -> Result<()> {
+    let most = device.limits().group_count;
+    let total = || count.iter().chain(&size).try_fold(1u64, |total, &n| total.checked_mul(n));
+    if exceeds(count, most) || total().is_none() {
+        return unsupported(format!(
+            "a grid of {} groups of {} items is too large: {device} takes at most {most:?} groups \
+             along [x, y, z], and fewer than 2^64 items in all",
+            Axes(count),
+            Axes(size)
+        ));
+    }
+    Ok(())
+}
+
+fn check_needs(kernel: &Kernel, device: &Device, launch_bytes: u64) -> Result<()> {
+    let (limits, fixed_bytes) = (device.limits(), kernel.shared_bytes);
+    let bytes = u128::from(fixed_bytes) + u128::from(launch_bytes);
+    if bytes > limits.shared_bytes.into() {
+        return unsupported(format!(
+            "it needs {bytes} bytes of shared memory a group ({fixed_bytes} fixed and \
+             {launch_bytes} sized at launch), but {device} has {}",
+            limits.shared_bytes
+        ));
+    }
+    if kernel.definition().needs_progress && !limits.progress {
+        return unsupported(format!(
+            "it is marked `needs_progress`, but on {device} an item that spins may keep others \
+             from running"
+        ));
+    }
+    Ok(())
+}
+
+fn unsupported(message: String) -> Result<()> {
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
+fn exceeds(size: [u64; 3], most: [u64; 3]) -> bool {
+    size.iter().zip(most).any(|(&size, most)| size > most)
+}
+
+fn widen(size: [usize; 3]) -> [u64; 3] {
+    size.map(|n| n as u64)
+}
+
+/// Prints a size as it would be written: without the trailing axes that are 1.
+struct Axes([u64; 3]);
+
+impl fmt::Display for Axes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            [x, 1, 1] => write!(f, "{x}"),
+            [x, y, 1] => write!(f, "[{x}, {y}]"),
+            all => write!(f, "{all:?}"),
+        }
+    }
+}

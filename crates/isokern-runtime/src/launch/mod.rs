@@ -1,0 +1,125 @@
+//! Launching a kernel of an IR module, with arguments that are checked at run time.
+//!
+//! Once a kernel is compiled, a launch allocates nothing and takes only locks of its own queue and
+//! buffers.
+
+mod arguments;
+mod compiled;
+mod geometry;
+mod shared;
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+pub use arguments::Argument;
+use arguments::Bound;
+pub(crate) use compiled::Compiled;
+use isokern_ir::{Module, Specialization, analysis};
+
+use crate::sync::{OnceMap, catch_panic};
+use crate::{Error, ErrorKind, Event, Grid, Queue, Result, testing};
+
+/// A verified kernel, with the code that has been compiled from it.
+pub struct Kernel {
+    module: Arc<Module>,
+    index: usize,
+    uses_groups: bool,
+    /// Of the shared memory whose size is fixed.
+    shared_bytes: u64,
+    /// By the device's id.
+    compiled: OnceMap<(usize, Specialization), Arc<Compiled>>,
+}
+
+impl Kernel {
+    /// Verifies the module, and takes `module.kernels[index]`.
+    pub fn new(module: impl Into<Arc<Module>>, index: usize) -> Result<Self> {
+        let module: Arc<Module> = module.into();
+        let Some(kernel) = module.kernels.get(index) else {
+            let count = module.kernels.len();
+            let message = format!("kernel {index} was asked for, but the module has {count}");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        };
+        isokern_ir::verify(&module).map_err(|error| {
+            Error::new(ErrorKind::Compile, format!("kernel `{}` is invalid: {error}", kernel.name))
+        })?;
+        let uses_groups = analysis::uses_groups(&module, index);
+        let shared_bytes = shared::fixed_bytes(&module, kernel.function);
+        Ok(Self { module, index, uses_groups, shared_bytes, compiled: OnceMap::new() })
+    }
+
+    pub fn module(&self) -> &Arc<Module> {
+        &self.module
+    }
+
+    fn definition(&self) -> &isokern_ir::Kernel {
+        &self.module.kernels[self.index]
+    }
+
+    /// Queues the kernel, compiling it first if this device has not run it in this shape.
+    ///
+    /// # Safety
+    ///
+    /// With these arguments, the kernel accesses no memory outside its allocations, and writes
+    /// through no parameter that is `read_only`.
+    pub unsafe fn launch(
+        &self,
+        queue: &Queue,
+        grid: Grid,
+        arguments: &[Argument<'_>],
+    ) -> Result<Event> {
+        let device = queue.device();
+        let refused = |error: Error| {
+            let name = &self.definition().name;
+            Error::new(error.kind(), format!("cannot launch kernel `{name}`: {error}"))
+        };
+        let mut bound = Bound::default();
+        bound.bind(self, device, arguments).map_err(refused)?;
+        let Some(geometry) = geometry::resolve(self, device, grid).map_err(refused)? else {
+            return Ok(Event::finished(None));
+        };
+        let specialization = Specialization {
+            group_size: geometry.group_size,
+            ragged: geometry.ragged(),
+            disjoint: bound.is_disjoint(),
+        };
+        testing::note_launch(&self.module, self.index, specialization);
+        let compile = || Compiled::new(device, &self.module, self.index, specialization);
+        let compiled = self.compiled.get_or_make((device.id(), specialization), compile);
+        let compiled = compiled.map_err(refused)?;
+        let mut timeline = queue.timeline_for(&bound.used);
+        // SAFETY: the code is for this device and specialisation, the arguments match and are this
+        // device's, no other queue has conflicting work, and the caller answers for the accesses.
+        unsafe { timeline.launch(compiled, &geometry, &bound.args, &bound.used) }.map_err(refused)
+    }
+}
+
+/// The `static` behind a `#[kernel]`, which builds its module at the first launch.
+///
+/// All instances of a generic function share its statics, so there is a kernel for each type of
+/// builder.
+pub struct LazyKernel(OnceMap<TypeId, Kernel>);
+
+impl LazyKernel {
+    pub const fn new() -> Self {
+        Self(OnceMap::new())
+    }
+
+    /// The first kernel of the module that `build` gives. It is a closure or a function item, and
+    /// not a function pointer, since its type must tell the instances apart.
+    pub fn get<F: FnOnce() -> Result<Module> + 'static>(&self, build: F) -> Result<&Kernel> {
+        self.0.get_or_make(TypeId::of::<F>(), || build_kernel(Box::new(build)))
+    }
+}
+
+/// Not generic, so that each kernel adds little to its crate's build.
+fn build_kernel(build: Box<dyn FnOnce() -> Result<Module>>) -> Result<Kernel> {
+    catch_panic(|| Kernel::new(build()?, 0)).unwrap_or_else(|panic| {
+        Err(Error::new(ErrorKind::Compile, format!("a kernel could not be built: {panic}")))
+    })
+}
+
+impl Default for LazyKernel {
+    fn default() -> Self {
+        Self::new()
+    }
+}

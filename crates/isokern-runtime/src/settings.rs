@@ -1,0 +1,34 @@
+//! Environment variables.
+
+use std::env::VarError;
+
+use crate::{Error, ErrorKind, Result};
+
+const MAX_THREADS: u32 = 4096;
+
+/// A variable's text, or `None` if it is unset or blank.
+pub(crate) fn text(name: &str) -> Result<Option<String>> {
+    match std::env::var(name) {
+        Ok(text) => Ok(Some(text).filter(|text| !text.trim().is_empty())),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(text)) => {
+            let message = format!("{name}={text:?} is not valid Unicode");
+            Err(Error::new(ErrorKind::InvalidSetting, message))
+        }
+    }
+}
+
+/// How many threads `ISOKERN_THREADS` asks `cpu` to use.
+pub(crate) fn threads() -> Result<Option<u32>> {
+    let Some(text) = text("ISOKERN_THREADS")? else { return Ok(None) };
+    match text.trim().parse() {
+        Ok(threads @ 1..=MAX_THREADS) => Ok(Some(threads)),
+        _ => {
+            let message = format!(
+                "ISOKERN_THREADS={text:?} is not a number from 1 to {MAX_THREADS}; \
+                 leave it unset for one thread a core"
+            );
+            Err(Error::new(ErrorKind::InvalidSetting, message))
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What isokern's own tests need beyond the public API.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
+
+use isokern_ir::{Module, Specialization};
+
+use crate::{Backend, Device, Queue, cpu};
+
+/// A `cpu` device for each level of vector instructions, or why this machine has none for it.
+///
+/// These never fall back to the interpreter.
+pub fn cpu_levels() -> Vec<(&'static str, Result<Device, String>)> {
+    static LEVELS: OnceLock<Vec<(&str, Result<Device, String>)>> = OnceLock::new();
+    let device = |driver| Device::new(Backend::Cpu, 0, driver, None);
+    let open =
+        || cpu::levels().into_iter().map(|(name, found)| (name, found.map(device))).collect();
+    LEVELS.get_or_init(open).clone()
+}
+
+/// `check`, each level of `cpu` and the first `cuda` device, each by a short name, or why this
+/// machine lacks it.
+pub fn candidates() -> Vec<(String, Result<Device, String>)> {
+    let first = |backend: Backend| {
+        let device = Device::select(&format!("{backend}:0"));
+        let reason = |error: crate::Error| backend.devices().err().unwrap_or(error).to_string();
+        (backend.to_string(), device.map_err(reason))
+    };
+    let levels = cpu_levels().into_iter().map(|(name, found)| (format!("cpu-{name}"), found));
+    [first(Backend::Check)].into_iter().chain(levels).chain([first(Backend::Cuda)]).collect()
+}
+
+/// The [`candidates`] that this machine has. The first call names the others.
+pub fn devices() -> Vec<Device> {
+    static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+    let present = |(name, found): (String, Result<Device, String>)| {
+        // Not `eprintln!`, which the test harness hides when a test passes.
+        found.map_err(|why| writeln!(std::io::stderr(), "not tested on {name}: {why}")).ok()
+    };
+    DEVICES.get_or_init(|| candidates().into_iter().filter_map(present).collect()).clone()
+}
+
+/// Gives what the launches of `work` print, in place of printing it.
+pub fn capture<T>(queue: &Queue, work: impl FnOnce() -> T) -> (T, String) {
+    queue.timeline_for(&[]).capture(true);
+    let result = work();
+    (result, queue.timeline_for(&[]).capture(false).unwrap_or_default())
+}
+
+/// All that a back end needs to compile a kernel as it was launched.
+#[derive(Clone)]
+pub struct Launched {
+    pub module: Arc<Module>,
+    pub kernel: usize,
+    pub specialization: Specialization,
+}
+
+thread_local! {
+    static RECORDED: RefCell<Option<Vec<Launched>>> = const { RefCell::new(None) };
+}
+
+/// Gives each distinct kernel and specialisation that this thread launches during `work`.
+pub fn record_kernels(work: impl FnOnce()) -> Vec<Launched> {
+    RECORDED.set(Some(Vec::new()));
+    work();
+    RECORDED.take().unwrap_or_default()
+}
+
+pub(crate) fn note_launch(module: &Arc<Module>, kernel: usize, specialization: Specialization) {
+    let same = |known: &Launched| {
+        Arc::ptr_eq(&known.module, module)
+            && (known.kernel, known.specialization) == (kernel, specialization)
+    };
+    // It is gone if the launch comes from the destructor of another thread-local value.
+    _ = RECORDED.try_with(|recorded| {
+        if let Some(all) = &mut *recorded.borrow_mut()
+            && !all.iter().any(same)
+        {
+            all.push(Launched { module: module.clone(), kernel, specialization });
+        }
+    });
+}
