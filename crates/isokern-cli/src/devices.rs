@@ -1,0 +1,97 @@
+//! `isokern devices`
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use isokern_runtime::{Backend, Device, Error};
+use serde_json::{Value, json};
+
+use crate::Result;
+
+/// Lists everything even if the selection fails, since the list is what shows why.
+pub fn list(out: &mut dyn Write, as_json: bool) -> Result<ExitCode> {
+    let selected = Device::from_env();
+    let absent: Vec<(Backend, Error)> = Backend::ALL
+        .iter()
+        .filter_map(|&backend| Some((backend, backend.devices().err()?)))
+        .collect();
+    if as_json {
+        writeln!(out, "{:#}", to_json(selected.as_ref(), &absent))?;
+    } else {
+        for device in Device::all() {
+            describe(out, &device, selected.as_ref().ok() == Some(&device))?;
+        }
+        for (backend, reason) in absent {
+            writeln!(out, "{backend} is absent: {reason}")?;
+        }
+    }
+    selected?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn term(device: &Device) -> String {
+    format!("{}:{}", device.backend(), device.index())
+}
+
+fn describe(out: &mut dyn Write, device: &Device, is_selected: bool) -> io::Result<()> {
+    let limits = device.limits();
+    let mark = if is_selected { "  (selected)" } else { "" };
+    writeln!(out, "{}  {}{mark}", term(device), device.name())?;
+    let rows = [
+        ("target", device.target().to_owned()),
+        ("compute units", limits.compute_units.to_string()),
+        ("memory", in_units(limits.memory_bytes)),
+        ("shared memory", format!("{} a group", in_units(limits.shared_bytes))),
+        ("largest group", format!("{} items, within {:?}", limits.group_items, limits.group_size)),
+        ("largest grid", format!("{:?} groups", limits.group_count)),
+        ("progress", if limits.progress { "guaranteed" } else { "not guaranteed" }.to_owned()),
+    ];
+    let warning = device.warning().map(|warning| ("warning", warning.to_owned()));
+    for (label, value) in rows.into_iter().chain(warning) {
+        writeln!(out, "  {label:<14} {value}")?;
+    }
+    writeln!(out)
+}
+
+fn in_units(bytes: u64) -> String {
+    let (unit, shift) = match bytes.checked_ilog2() {
+        Some(30..) => ("GiB", 30),
+        Some(20..) => ("MiB", 20),
+        _ => ("KiB", 10),
+    };
+    format!("{} {unit}", (bytes as f64 / f64::from(1 << shift) * 10.0).floor() / 10.0)
+}
+
+fn to_json(selected: std::result::Result<&Device, &Error>, absent: &[(Backend, Error)]) -> Value {
+    let absent = absent.iter().map(
+        |(backend, reason)| json!({ "backend": backend.name(), "reason": reason.to_string() }),
+    );
+    json!({
+        "selected": selected.ok().map(term),
+        "selection_error": selected.err().map(Error::to_string),
+        "devices": Device::all().iter().map(device_to_json).collect::<Value>(),
+        "absent": absent.collect::<Value>(),
+    })
+}
+
+fn device_to_json(device: &Device) -> Value {
+    let limits = device.limits();
+    json!({
+        "id": term(device),
+        "backend": device.backend().name(),
+        "index": device.index(),
+        "name": device.name(),
+        "target": device.target(),
+        "native": device.is_native(),
+        "warning": device.warning(),
+        "limits": {
+            "compute_units": limits.compute_units,
+            "memory_bytes": limits.memory_bytes,
+            "shared_bytes": limits.shared_bytes,
+            "group_items": limits.group_items,
+            "group_size": limits.group_size,
+            "group_count": limits.group_count,
+            "progress": limits.progress,
+        },
+    })
+}

@@ -1,0 +1,57 @@
+//! The `isokern` command.
+
+mod devices;
+mod selftest;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Arg, ArgAction, Command};
+
+/// For a command that could not be carried out, as against 1 for a test that failed.
+const CANNOT_RUN: u8 = 2;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn command() -> Command {
+    let flag = |name, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);
+    let devices = Command::new("devices")
+        .about("List the devices and their limits, and say why each absent back end is absent")
+        .arg(flag("json", "Print one JSON object"));
+    let selftest = Command::new("selftest")
+        .about("Run the conformance suite on the device that ISOKERN_DEVICE selects")
+        .arg(
+            Arg::new("FILTER")
+                .num_args(0..)
+                .help("Run only cases whose names contain one of these"),
+        )
+        .arg(flag("soak", "Also run the cases that take the interpreter minutes"));
+    Command::new("isokern")
+        .about("Kernels written in Rust, on the CPU and the GPU")
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands([devices, selftest])
+}
+
+fn run(out: &mut dyn Write) -> Result<ExitCode> {
+    match command().get_matches().subcommand() {
+        Some(("devices", options)) => devices::list(out, options.get_flag("json")),
+        Some(("selftest", options)) => {
+            let filters = options.get_many::<String>("FILTER").unwrap_or_default();
+            selftest::run(out, &filters.collect::<Vec<_>>(), options.get_flag("soak"))
+        }
+        _ => unreachable!("clap accepts only the commands above"),
+    }
+}
+
+fn main() -> ExitCode {
+    run(&mut io::stdout()).unwrap_or_else(|error| {
+        let io_kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        // A reader such as `head` has seen enough, and needs no message.
+        if io_kind != Some(io::ErrorKind::BrokenPipe) {
+            _ = writeln!(io::stderr(), "isokern: {error}");
+        }
+        ExitCode::from(CANNOT_RUN)
+    })
+}

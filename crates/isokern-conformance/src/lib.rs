@@ -1,0 +1,16 @@
+//! One suite of kernels for every device, with expected values from plain Rust.
+//!
+//! This crate is internal to isokern and may change in any release. Its test runs the [`cases`] on
+//! every device of the machine, and `isokern selftest` on the selected one.
+
+#[macro_use]
+mod case;
+mod cases;
+pub mod expect;
+
+pub use case::Case;
+
+/// Every case of the suite.
+pub fn cases() -> impl Iterator<Item = &'static Case> {
+    cases::TOPICS.iter().copied().flatten()
+}
