@@ -7,6 +7,7 @@ mod deferred;
 mod marks;
 mod memory;
 mod order;
+mod process;
 mod refusals;
 
 use deferred::Deferred;
