@@ -46,6 +46,7 @@
 //! reordered unless [`Kernel::fast_math`] is set. The sign and payload of a NaN that arithmetic
 //! produces are unspecified. Half precision is a storage format: see [`Cast::HalfToFloat`].
 
+pub mod analysis;
 mod builder;
 pub mod eval;
 mod function;
@@ -54,6 +55,7 @@ pub mod lower;
 mod message;
 mod module;
 mod op;
+pub mod passes;
 pub mod text;
 mod types;
 mod verify;
