@@ -3,7 +3,6 @@
 //! Once a kernel is compiled, a launch allocates nothing and takes only locks of its own queue and
 //! buffers.
 
-mod analysis;
 mod arguments;
 mod compiled;
 mod geometry;
@@ -15,7 +14,7 @@ use std::sync::Arc;
 pub use arguments::Argument;
 use arguments::Bound;
 pub(crate) use compiled::Compiled;
-use isokern_ir::{Module, Specialization};
+use isokern_ir::{Module, Specialization, analysis};
 
 use crate::sync::{OnceMap, catch_panic};
 use crate::{Error, ErrorKind, Event, Grid, Queue, Result, testing};
