@@ -7,6 +7,7 @@
 mod case;
 mod cases;
 pub mod expect;
+pub mod seeded;
 
 pub use case::Case;
 

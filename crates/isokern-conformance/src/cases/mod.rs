@@ -1,6 +1,7 @@
 //! The cases, one topic a file.
 
 mod buffers;
+mod seeded;
 
 /// What a file of cases begins with.
 mod prelude {
@@ -12,4 +13,5 @@ mod prelude {
 pub(crate) const TOPICS: &[&[crate::Case]] = &[
     // One a line.
     buffers::CASES,
+    seeded::CASES,
 ];

@@ -3,6 +3,8 @@
 //! Tests are named `device::topic::case`. A device that the machine lacks is named with the reason,
 //! and counts as one ignored test.
 
+mod seeded;
+
 use std::process::ExitCode;
 
 use isokern_runtime::{Backend, Device, testing};
@@ -11,6 +13,7 @@ use libtest_mimic::{Arguments, Trial};
 fn main() -> ExitCode {
     let mut trials = device_trials();
     trials.extend(case_trials());
+    trials.extend(seeded::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
