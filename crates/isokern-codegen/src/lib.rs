@@ -1,1 +1,3 @@
 //! Internal to isokern: from verified IR to each target's code.
+
+pub mod cpu;

@@ -5,6 +5,7 @@ mod flow;
 mod groups;
 mod origins;
 pub(crate) mod ranges;
+pub mod uniformity;
 mod waiting;
 
 pub(crate) use definitions::negate;

@@ -1,0 +1,159 @@
+//! Atomics, fences and volatile accesses, which each lane does by itself.
+//!
+//! One thread runs a whole group, so within a group they need no lock and no ordering.
+
+use isokern_ir::{Atomic, AtomicOp, Inst, Op, Order, Scope};
+
+use super::Emitter;
+use crate::cpu::llvm::{Operand, Ty, Writer, effect, value};
+
+impl Emitter<'_> {
+    /// Runs scalar code for each active lane in turn, on that lane's number and operands.
+    pub(super) fn each_lane(
+        &mut self,
+        inst: &Inst,
+        body: impl FnOnce(&mut Self, Operand, &[Operand]) -> Option<Operand>,
+    ) {
+        let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        if self.width() == 1 {
+            let result = body(self, Ty::I64.constant(0), &args);
+            return inst.results.iter().zip(result).for_each(|(&to, new)| self.define_as(to, new));
+        }
+        let results = inst.results.first().map(|&result| self.ty(result).times(self.width()));
+        let results = results.map(|ty| self.w.spill(ty.constant(0)));
+        let args: Vec<_> = args.into_iter().map(|arg| self.w.spill(arg)).collect();
+        let (pending, bits) = (self.w.variable(Ty::I64), self.w.mask_bits(self.mask));
+        let bits = self.w.to_word(bits);
+        self.w.set(pending, bits);
+
+        let (next, end) = (self.w.block(), self.w.block());
+        self.w.fall_into(next);
+        let bits = self.w.get(pending);
+        let lane = self.w.call("cttz", &[bits, Ty::BOOL.constant(1)]);
+        let scalars: Vec<_> = args.iter().map(|arg| arg.get(self.w, lane)).collect();
+        if let (Some(result), Some(results)) = (body(self, lane, &scalars), &results) {
+            results.set(self.w, lane, result);
+        }
+        let below = self.w.plus(bits, -1);
+        let rest = self.w.op("and", bits, below);
+        self.w.set(pending, rest);
+        let more = self.w.icmp("ne", rest, Ty::I64.constant(0));
+        self.w.branch(more, next, end);
+
+        self.w.start(end);
+        if let Some(results) = results {
+            let vector = results.whole(self.w);
+            self.define_as(inst.results[0], vector);
+        }
+    }
+
+    pub(super) fn volatile(&mut self, inst: &Inst) {
+        self.each_lane(inst, |this, _, args| match (inst.op, args) {
+            (Op::Store { .. }, [address, value]) => {
+                effect!(this.w, "store volatile {value}, {address}, align {}", value.ty.bytes());
+                None
+            }
+            _ => {
+                let ty = this.ty(inst.results[0]);
+                Some(value!(this.w, ty, "load volatile {ty}, {}, align {}", args[0], ty.bytes()))
+            }
+        });
+    }
+
+    pub(super) fn atomic(&mut self, inst: &Inst, atomic: Atomic) {
+        let ty = self.ty(*inst.results.first().unwrap_or_else(|| &inst.args[1]));
+        self.each_lane(inst, |this, _, args| match atomic.scope {
+            Scope::SubGroup | Scope::Group => unshared(this.w, atomic.op, ty, args),
+            Scope::Device | Scope::System => locked(this.w, atomic, ty, args),
+        });
+    }
+
+    pub(super) fn fence(&mut self, order: Order, scope: Scope) {
+        if scope > Scope::Group {
+            effect!(self.w, "fence {}", ordering(order));
+        }
+    }
+}
+
+fn ordering(order: Order) -> &'static str {
+    match order {
+        Order::Relaxed => "monotonic",
+        Order::Acquire => "acquire",
+        Order::Release => "release",
+        Order::AcqRel => "acq_rel",
+        Order::SeqCst => "seq_cst",
+    }
+}
+
+fn unshared(w: &mut Writer, op: AtomicOp, ty: Ty, args: &[Operand]) -> Option<Operand> {
+    let old = w.load(args[0], ty);
+    let new = match (op, op.combiner()) {
+        (AtomicOp::Load, _) => return Some(old),
+        (AtomicOp::CompareExchange, _) => {
+            let matches = w.icmp("eq", old, args[1]);
+            w.select(matches, args[2], old)
+        }
+        (_, Some(combiner)) => w.binary(combiner, old, args[1]),
+        (_, None) => args[1],
+    };
+    w.store(args[0], new);
+    (op != AtomicOp::Store).then_some(old)
+}
+
+fn locked(w: &mut Writer, atomic: Atomic, ty: Ty, args: &[Operand]) -> Option<Operand> {
+    let (address, order, align) = (args[0], ordering(atomic.order), ty.bytes());
+    let name = match atomic.op {
+        AtomicOp::Load => {
+            return Some(value!(w, ty, "load atomic {ty}, {address} {order}, align {align}"));
+        }
+        AtomicOp::Store => {
+            effect!(w, "store atomic {}, {address} {order}, align {align}", args[1]);
+            return None;
+        }
+        AtomicOp::CompareExchange => return Some(exchange(w, atomic.order, args)),
+        AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => {
+            return Some(update_float(w, atomic, address, args[1]));
+        }
+        AtomicOp::Swap => "xchg",
+        AtomicOp::Add => "add",
+        AtomicOp::And => "and",
+        AtomicOp::Or => "or",
+        AtomicOp::Xor => "xor",
+        AtomicOp::SMin => "min",
+        AtomicOp::UMin => "umin",
+        AtomicOp::SMax => "max",
+        AtomicOp::UMax => "umax",
+    };
+    Some(value!(w, ty, "atomicrmw {name} {address}, {} {order}, align {align}", args[1]))
+}
+
+/// Gives the old value.
+fn exchange(w: &mut Writer, order: Order, args: &[Operand]) -> Operand {
+    let failure = match order {
+        Order::Release => Order::Relaxed,
+        Order::AcqRel => Order::Acquire,
+        order => order,
+    };
+    let [success, failure] = [order, failure].map(ordering);
+    let (address, expected, new, ty) = (args[0], args[1], args[2], args[1].ty);
+    let pair = value!(w, ty, "cmpxchg {address}, {expected}, {new} {success} {failure}");
+    value!(w, ty, "extractvalue {{ {ty}, i1 }} {pair:#}, 0")
+}
+
+fn update_float(w: &mut Writer, atomic: Atomic, address: Operand, operand: Operand) -> Operand {
+    let int = Ty::int(operand.ty.bits());
+    let seen = w.variable(int);
+    let initial = value!(w, int, "load atomic {int}, {address} monotonic, align {}", int.bytes());
+    w.set(seen, initial);
+    let retry = w.block();
+    w.fall_into(retry);
+    let expected = w.get(seen);
+    let old = w.convert("bitcast", expected, operand.ty);
+    let new = w.binary(atomic.op.combiner().expect("it combines floats"), old, operand);
+    let new = w.bits_of(new);
+    let found = exchange(w, atomic.order, &[address, expected, new]);
+    w.set(seen, found);
+    let stored = w.icmp("eq", found, expected);
+    w.expect(stored, retry);
+    old
+}

@@ -1,0 +1,156 @@
+//! The CPU back end: items become the lanes of vectors, and LLVM only selects instructions.
+//!
+//! `plan` cuts a kernel at its barriers. For each piece, `width` chooses how many items run at
+//! once, `tile` arranges them, `guesses` says what a fast version may suppose, and `emit` writes
+//! that version and a general one, through `llvm`. A kernel whose items may wait for one another
+//! in ways that lockstep cannot follow runs them one at a time instead, pausing where they wait.
+
+pub mod abi;
+mod emit;
+mod guesses;
+mod llvm;
+mod plan;
+mod scratch;
+mod target;
+mod tile;
+mod width;
+
+use isokern_ir::passes::Prepared;
+use isokern_ir::{Function, Layout, Module, Op, Scope, Space, analysis};
+
+use abi::{Frame, Frames, Pause};
+use emit::{Context, Ended, Pauses};
+use llvm::{Operand, Ty, Writer, effect};
+use scratch::Scratch;
+pub use target::Target;
+
+/// The passes that LLVM is to run on a program's text. They tidy up after our simple emitter.
+pub const LLVM_PASSES: &str =
+    "function(sroa,early-cse<memssa>,simplifycfg,adce,loop-mssa(licm),early-cse,simplifycfg)";
+
+pub struct Program {
+    /// An LLVM module that defines [`abi::ENTRY`].
+    pub text: String,
+    /// What each thread needs, before the shared memory that is sized at launch.
+    pub scratch_bytes: u64,
+    /// Present if the items are resumable.
+    pub frames: Option<Frames>,
+}
+
+/// Fails with the reason why the kernel cannot run on a CPU.
+pub fn compile(prepared: &Prepared, target: Target) -> Result<Program, String> {
+    let mut function = prepared.function().clone();
+    narrow_scopes(&mut function);
+    let mut w = Writer::new(target, prepared.kernel().fast_math);
+    let kernel = Kernel::begin(&mut w, prepared);
+    let yielding = analysis::spin_loops(&function);
+    let plan =
+        if yielding.is_empty() { plan::lockstep(&function, kernel.group_size) } else { None };
+    let (scratch, frames) = match plan {
+        Some(plan) => (kernel.run_groups(&mut w, &plan)?, None),
+        None => kernel.resume_item(&mut w, &plan::resumable(&function, yielding))?,
+    };
+    effect!(w, "ret i32 {}", Pause::Ended as u32);
+    Ok(Program { text: w.finish(abi::ENTRY), scratch_bytes: scratch.bytes, frames })
+}
+
+/// No other group sees shared memory, whatever scope an atomic names.
+fn narrow_scopes(function: &mut Function) {
+    let origins = analysis::origins(function);
+    function.body.walk_mut(&mut |inst| {
+        if let Op::Atomic(atomic) = &mut inst.op
+            && origins.space(inst.args[0]) == Some(Space::Shared)
+        {
+            atomic.scope = Scope::Group;
+        }
+    });
+}
+
+/// The function being written, and its parameters: see [`abi::Entry`].
+struct Kernel<'a> {
+    module: &'a Module,
+    group_size: [u32; 3],
+    pointers: [Operand; 3],
+    group: [Operand; 3],
+    end: Operand,
+}
+
+impl<'a> Kernel<'a> {
+    fn begin(w: &mut Writer, prepared: &'a Prepared) -> Self {
+        let launch =
+            format!("noalias readonly align 8 dereferenceable({})", size_of::<abi::Launch>());
+        Self {
+            module: prepared.module(),
+            group_size: prepared.specialization().group_size,
+            pointers: [&*launch, "noalias align 64", ""].map(|facts| w.param(Ty::PTR, facts)),
+            group: [(); 3].map(|()| w.param(Ty::I64, "")),
+            end: w.param(Ty::I64, ""),
+        }
+    }
+
+    fn items(&self) -> u32 {
+        self.group_size.iter().product()
+    }
+
+    fn context(&self, w: &mut Writer, table: &'a plan::Table, layout: &'a Scratch) -> Context<'a> {
+        let Self { module, group_size, group, pointers: [launch, scratch, worker], .. } = *self;
+        let dummy = w.stack(Ty::I64);
+        w.store(dummy, Ty::I64.constant(0));
+        let (segments, ended) = (&[], None);
+        Context {
+            module,
+            table,
+            segments,
+            group_size,
+            layout,
+            launch,
+            scratch,
+            worker,
+            group,
+            dummy,
+            ended,
+        }
+    }
+
+    fn run_groups(&self, w: &mut Writer, plan: &plan::Plan) -> Result<Scratch, String> {
+        let regions = plan.segments.iter().map(|segment| &segment.region).chain([&plan.spine]);
+        let interleaves = plan.segments.iter().any(|segment| !segment.is_last);
+        let layout = Scratch::new(regions.flat_map(|r| &r.insts), self.items(), interleaves)?;
+        let mut cx = self.context(w, &plan.table, &layout);
+        cx.segments = &plan.segments;
+        cx.ended = plan.outlives_items().then(|| Ended::new(w, self.items()));
+        let params = cx.params(w, &plan.spine);
+
+        let (x, next, done, end) = (w.variable(Ty::I64), w.block(), w.block(), w.block());
+        w.set(x, self.group[0]);
+        w.fall_into(next);
+        cx.group[0] = w.get(x);
+        emit::scalar(w, &cx, &plan.spine, &params, Ty::I64.constant(0), None, done);
+        w.start(done);
+        cx.ended.inspect(|ended| ended.reset(w));
+        let following = w.plus(cx.group[0], 1);
+        w.set(x, following);
+        let more = w.icmp("ult", following, self.end);
+        w.branch(more, next, end);
+        w.start(end);
+        Ok(layout)
+    }
+
+    fn resume_item(
+        &self,
+        w: &mut Writer,
+        plan: &plan::Resumable,
+    ) -> Result<(Scratch, Option<Frames>), String> {
+        let mut layout = Scratch::new(&plan.prologue, self.items(), true)?;
+        let stride = (size_of::<Frame>() + 8 * plan.kept.len()) as u64;
+        let offset = layout.reserve(Layout { size: stride * u64::from(self.items()), align: 8 });
+        let cx = self.context(w, &plan.table, &layout);
+        let params = cx.params(w, &plan.body);
+        let frames = w.advance(cx.scratch, offset as i64);
+        let skipped = w.op_by("mul", self.end, stride as i64);
+        let (pauses, done) = (Pauses { plan, frame: w.offset(frames, skipped) }, w.block());
+        emit::scalar(w, &cx, &plan.body, &params, self.end, Some(&pauses), done);
+        w.start(done);
+        Ok((layout, Some(Frames { offset, stride })))
+    }
+}
