@@ -1,0 +1,102 @@
+//! Atomics, fences, barriers and sub-group operations.
+
+use isokern_ir::{Atomic, AtomicOp, Order, Scope, Space, Value};
+
+use super::writer::{Writer, emit};
+
+impl Writer<'_> {
+    pub fn atomic(&mut self, atomic: Atomic, result: Option<Value>, args: &[Value]) {
+        // PTX has sequential consistency only as a fence, which goes before the access.
+        if atomic.order == Order::SeqCst {
+            self.fence(Order::SeqCst, atomic.scope);
+        }
+        let order = match (atomic.order, atomic.op) {
+            (Order::Relaxed, _) => "relaxed",
+            (Order::Acquire, _) | (_, AtomicOp::Load) => "acquire",
+            (Order::Release, _) | (_, AtomicOp::Store) => "release",
+            _ => "acq_rel",
+        };
+        // Private memory has no atomics, and the assembler refuses what a dead path might hold.
+        let space = self.pointers.space(args[0]).filter(|&space| space != Space::Private);
+        let address = self.address_in(args[0], space);
+        let how = format!("{order}.{}{}", scope_name(atomic.scope), super::memory::suffix(space));
+        let operands: Vec<_> = args[1..].iter().map(|&arg| self.register(arg)).collect();
+        let Some(result) = result else {
+            return emit!(self, "st.{how}.b{} [{address}], {}", operands[0].bits, operands[0]);
+        };
+        let to = self.register(result);
+        let operation = match atomic.op {
+            AtomicOp::Load => return emit!(self, "ld.{how}.b{} {to}, [{address}]", to.bits),
+            AtomicOp::Swap => "exch.b",
+            AtomicOp::CompareExchange => "cas.b",
+            AtomicOp::Add => "add.u",
+            AtomicOp::And => "and.b",
+            AtomicOp::Or => "or.b",
+            AtomicOp::Xor => "xor.b",
+            AtomicOp::SMin => "min.s",
+            AtomicOp::UMin => "min.u",
+            AtomicOp::SMax => "max.s",
+            AtomicOp::UMax => "max.u",
+            AtomicOp::FAdd => "add.f",
+            AtomicOp::Store | AtomicOp::FMin | AtomicOp::FMax => {
+                unreachable!("a store has no result, and the others were expanded")
+            }
+        };
+        let operands: String = operands.iter().map(|operand| format!(", {operand}")).collect();
+        emit!(self, "atom.{how}.{operation}{} {to}, [{address}]{operands}", to.bits);
+    }
+
+    pub fn fence(&mut self, order: Order, scope: Scope) {
+        let order = if order == Order::SeqCst { "sc" } else { "acq_rel" };
+        emit!(self, "fence.{order}.{}", scope_name(scope));
+    }
+
+    pub fn barrier(&mut self) {
+        emit!(self, "barrier.sync 0");
+    }
+
+    pub fn sub_group_barrier(&mut self, members: Value) {
+        let members = self.register(members);
+        emit!(self, "bar.warp.sync {members}");
+    }
+
+    pub fn ballot(&mut self, result: Value, members: Value, vote: Value) {
+        let [to, members, vote] = [result, members, vote].map(|value| self.register(value));
+        emit!(self, "vote.sync.ballot.b32 {to}, {vote}, {members}");
+        emit!(self, "and.b32 {to}, {to}, {members}");
+    }
+
+    pub fn shuffle(&mut self, result: Value, members: Value, value: Value, lane: Value) {
+        let [to, members, own, lane] = [result, members, value, lane].map(|v| self.register(v));
+        // What PTX reads from an absent lane is undefined, so such an item reads its own. The
+        // shift clamps its count, which makes lanes above 31 absent too.
+        let yes = self.compute(1, "mov.pred", &[&1]);
+        let live = self.compute(32, "vote.sync.ballot.b32", &[&yes, &members]);
+        let live = self.compute(32, "and.b32", &[&live, &members]);
+        let bit = self.compute(32, "shl.b32", &[&1, &lane]);
+        let bit = self.compute(32, "and.b32", &[&bit, &live]);
+        let present = self.compute(1, "setp.ne.u32", &[&bit, &0]);
+        let halves = if to.bits == 64 {
+            let (low, high) = (self.temporary(32), self.temporary(32));
+            emit!(self, "mov.b64 {{{low}, {high}}}, {own}");
+            vec![low, high]
+        } else {
+            vec![own]
+        };
+        let shuffle = |half| self.compute(32, "shfl.sync.idx.b32", &[half, &lane, &31, &members]);
+        let halves: Vec<_> = halves.iter().map(|half| half as _).map(shuffle).collect();
+        let other = match halves[..] {
+            [low, high] => self.compute(64, "mov.b64", &[&format_args!("{{{low}, {high}}}")]),
+            _ => halves[0],
+        };
+        emit!(self, "selp.b{} {to}, {other}, {own}, {present}", to.bits);
+    }
+}
+
+fn scope_name(scope: Scope) -> &'static str {
+    match scope {
+        Scope::SubGroup | Scope::Group => "cta",
+        Scope::Device => "gpu",
+        Scope::System => "sys",
+    }
+}
