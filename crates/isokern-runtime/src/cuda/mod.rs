@@ -1,5 +1,151 @@
-//! NVIDIA GPUs.
+//! NVIDIA GPUs, through their driver alone: it compiles our PTX, so no toolkit is needed.
 
-pub(crate) fn discover() -> crate::driver::Discovery {
-    Err("this build has no CUDA back end".into())
+mod api;
+mod code;
+mod commands;
+mod context;
+mod memory;
+mod stream;
+
+use std::ffi::c_int;
+use std::sync::{Arc, OnceLock};
+
+use isokern_codegen::ptx;
+use isokern_ir::passes::{Tuning, prepare};
+use isokern_ir::{MAX_GROUP_COUNT, Module, Specialization};
+
+use self::api::Api;
+use self::context::Context;
+use crate::driver::{Code, Description, Discovery, Driver, Memory, Stream};
+use crate::{Error, ErrorKind, Limits, Result};
+
+/// From here on the threads of a warp are scheduled apart, which progress and faults rely on.
+const OLDEST_ARCHITECTURE: u32 = 70;
+
+pub(crate) fn discover() -> Discovery {
+    let api = Api::get()?;
+    let mut count = 0;
+    // SAFETY: the call only writes the count.
+    let counted = api.check(unsafe { (api.device_count)(&mut count) }, "count the GPUs");
+    counted.map_err(|error| error.to_string())?;
+
+    // The driver lists the fastest first, unless the user has asked it for another order.
+    let (mut gpus, mut refusals) = (Vec::<Arc<dyn Driver>>::new(), Vec::new());
+    for ordinal in 0..count {
+        match Gpu::new(api, ordinal) {
+            Ok(gpu) => gpus.push(Arc::new(gpu)),
+            Err(error) => refusals.push(error.to_string()),
+        }
+    }
+    match (gpus.is_empty(), refusals.is_empty()) {
+        (false, _) => Ok(gpus),
+        (true, false) => Err(refusals.join("; ")),
+        (true, true) => Err("NVIDIA's driver lists no GPU; check CUDA_VISIBLE_DEVICES".into()),
+    }
+}
+
+struct Gpu {
+    api: &'static Api,
+    device: c_int,
+    description: Description,
+    grid_limit: [u32; 3],
+    /// Opened on first use: a context takes a fraction of a second and hundreds of megabytes.
+    context: OnceLock<Context>,
+}
+
+impl Gpu {
+    fn new(api: &'static Api, ordinal: c_int) -> Result<Self> {
+        let check = |status| api.check(status, "describe a GPU");
+        let (mut device, mut name, mut memory, mut version) = (0, [0u8; 256], 0, 0);
+        // SAFETY: each call only writes its first argument, and the name's length is given.
+        unsafe {
+            check((api.device)(&mut device, ordinal))?;
+            check((api.device_name)(name.as_mut_ptr(), name.len() as c_int, device))?;
+            check((api.device_memory)(&mut memory, device))?;
+            check((api.driver_version)(&mut version))?;
+        }
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: the call only writes the value.
+            check(unsafe { (api.device_attribute)(&mut value, attribute, device) })?;
+            Ok::<_, Error>(value as u32)
+        };
+        let axes = |x| Ok::<_, Error>([attribute(x)?, attribute(x + 1)?, attribute(x + 2)?]);
+
+        let name = api::text_in(&name);
+        let architecture = 10 * attribute(api::COMPUTE_CAPABILITY_MAJOR)?
+            + attribute(api::COMPUTE_CAPABILITY_MINOR)?;
+        if architecture < OLDEST_ARCHITECTURE {
+            let message = format!(
+                "{name} is sm_{architecture}, and isokern needs sm_{OLDEST_ARCHITECTURE} or later"
+            );
+            return Err(Error::new(ErrorKind::NoDevice, message));
+        }
+        let grid_limit = axes(api::MAX_GRID_DIM_X)?;
+        let limits = Limits {
+            group_items: attribute(api::MAX_THREADS_PER_BLOCK)?,
+            group_size: axes(api::MAX_BLOCK_DIM_X)?,
+            group_count: [
+                MAX_GROUP_COUNT.min(grid_limit[0].into()),
+                MAX_GROUP_COUNT,
+                MAX_GROUP_COUNT,
+            ],
+            shared_bytes: attribute(api::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.into(),
+            memory_bytes: memory as u64,
+            compute_units: attribute(api::MULTIPROCESSOR_COUNT)?,
+            progress: true,
+        };
+        let target = format!("sm_{architecture}, CUDA {}.{}", version / 1000, version % 1000 / 10);
+        let description = Description { name, target, native: true, limits };
+        Ok(Self { api, device, description, grid_limit, context: OnceLock::new() })
+    }
+
+    fn context(&self) -> Result<Context> {
+        if let Some(context) = self.context.get() {
+            return Ok(*context);
+        }
+        // Threads that race here are all given the same context. A failure is not remembered.
+        let context = Context::retain(self.api, self.device)?;
+        Ok(*self.context.get_or_init(|| context))
+    }
+}
+
+impl Driver for Gpu {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn group_size_for(&self, items: [u64; 3]) -> [u32; 3] {
+        // A warp runs along `x` wherever the grid is wide enough to fill most of it.
+        match items.into() {
+            (_, 1, 1) => [256, 1, 1],
+            (16.., 1..4, 8..) => [32, 1, 8],
+            (128.., 1..8, _) => [128, 1, 1],
+            (16.., _, _) => [32, 8, 1],
+            (_, 32.., _) => [4, 64, 1],
+            _ => [4, 4, 16],
+        }
+    }
+
+    fn compile(
+        &self,
+        module: &Arc<Module>,
+        kernel: usize,
+        specialization: Specialization,
+    ) -> Result<Box<dyn Code>> {
+        let prepared = prepare(module, kernel, &specialization, &Tuning::gpu());
+        let ptx = ptx::emit(&prepared)
+            .map_err(|refusal| Error::new(ErrorKind::Unsupported, refusal.to_string()))?;
+        Ok(Box::new(code::CudaCode::load(self.context()?, ptx)?))
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+        let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
+        Ok(Box::new(memory::DeviceMemory::new(self.context()?, bytes.max(1))?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        let shared_limit = self.description.limits.shared_bytes as u32;
+        Ok(Box::new(stream::CudaStream::new(self.context()?, self.grid_limit, shared_limit)?))
+    }
 }

@@ -1,0 +1,153 @@
+//! The few calls of NVIDIA's driver that we use, loaded at run time.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use crate::{Error, ErrorKind, Result};
+
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+pub const MAX_THREADS_PER_BLOCK: c_int = 1;
+/// Followed by `y` and `z`, as is the next.
+pub const MAX_BLOCK_DIM_X: c_int = 2;
+pub const MAX_GRID_DIM_X: c_int = 5;
+pub const MULTIPROCESSOR_COUNT: c_int = 16;
+pub const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+pub const COMPUTE_CAPABILITY_MINOR: c_int = 76;
+pub const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_int = 97;
+pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+pub const JIT_ERROR_LOG_BUFFER: c_int = 5;
+pub const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_int = 6;
+pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
+
+/// A `CUresult`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+#[must_use]
+pub struct Status(c_int);
+
+impl Status {
+    pub const SUCCESS: Self = Self(0);
+    pub const OUT_OF_MEMORY: Self = Self(2);
+}
+
+/// A context, stream, module or function. The driver lets any thread use one.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Handle(usize);
+
+macro_rules! api {
+    ($($name:ident = $symbol:literal($($parameter:ty),*);)*) => {
+        pub struct Api {
+            $(pub $name: unsafe extern "system" fn($($parameter),*) -> Status,)*
+        }
+
+        impl Api {
+            fn bind(library: &'static Library) -> Result<Self, libloading::Error> {
+                // SAFETY: each type is the one that `cuda.h` gives the symbol.
+                unsafe { Ok(Self { $($name: *library.get(concat!($symbol, "\0").as_bytes())?,)* }) }
+            }
+        }
+    };
+}
+
+api! {
+    init = "cuInit"(c_uint);
+    driver_version = "cuDriverGetVersion"(&mut c_int);
+    error_name = "cuGetErrorName"(Status, &mut *const c_char);
+    error_text = "cuGetErrorString"(Status, &mut *const c_char);
+    device_count = "cuDeviceGetCount"(&mut c_int);
+    device = "cuDeviceGet"(&mut c_int, c_int);
+    device_name = "cuDeviceGetName"(*mut u8, c_int, c_int);
+    device_attribute = "cuDeviceGetAttribute"(&mut c_int, c_int, c_int);
+    device_memory = "cuDeviceTotalMem_v2"(&mut usize, c_int);
+    retain_primary_context = "cuDevicePrimaryCtxRetain"(&mut Handle, c_int);
+    push_context = "cuCtxPushCurrent_v2"(Handle);
+    pop_context = "cuCtxPopCurrent_v2"(&mut Handle);
+    memory_info = "cuMemGetInfo_v2"(&mut usize, &mut usize);
+    allocate = "cuMemAlloc_v2"(&mut u64, usize);
+    free = "cuMemFree_v2"(u64);
+    allocate_host = "cuMemHostAlloc"(&mut *mut c_void, usize, c_uint);
+    free_host = "cuMemFreeHost"(*mut c_void);
+    host_address_on_device = "cuMemHostGetDevicePointer_v2"(&mut u64, *mut c_void, c_uint);
+    copy_to_device = "cuMemcpyHtoDAsync_v2"(u64, *const u8, usize, Handle);
+    copy_to_host = "cuMemcpyDtoHAsync_v2"(*mut u8, u64, usize, Handle);
+    copy_on_device = "cuMemcpyDtoDAsync_v2"(u64, u64, usize, Handle);
+    fill_bytes = "cuMemsetD8Async"(u64, u8, usize, Handle);
+    fill_words = "cuMemsetD32Async"(u64, u32, usize, Handle);
+    create_stream = "cuStreamCreate"(&mut Handle, c_uint);
+    destroy_stream = "cuStreamDestroy_v2"(Handle);
+    wait_for_stream = "cuStreamSynchronize"(Handle);
+    load_module = "cuModuleLoadDataEx"(&mut Handle, *const c_char, c_uint, *mut c_int, *mut *mut c_void);
+    unload_module = "cuModuleUnload"(Handle);
+    module_function = "cuModuleGetFunction"(&mut Handle, Handle, *const c_char);
+    set_function_attribute = "cuFuncSetAttribute"(Handle, c_int, c_int);
+    launch = "cuLaunchKernel"(
+        Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
+        *mut *mut c_void, *mut *mut c_void
+    );
+}
+
+impl Api {
+    /// Loads and starts the driver, once. It is never unloaded, since it runs threads of its own.
+    pub fn get() -> Result<&'static Api, String> {
+        static API: OnceLock<Result<Api, String>> = OnceLock::new();
+        API.get_or_init(Self::load).as_ref().map_err(String::clone)
+    }
+
+    fn load() -> Result<Api, String> {
+        // SAFETY: the library of this name is NVIDIA's driver, which is made to be loaded so.
+        let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
+            format!("{error}; on a machine with an NVIDIA GPU, install NVIDIA's driver")
+        })?;
+        let api = Self::bind(Box::leak(Box::new(library)))
+            .map_err(|error| format!("{error}; update NVIDIA's driver"))?;
+        // SAFETY: there are no flags, so zero is the one valid argument.
+        match unsafe { (api.init)(0) } {
+            Status::SUCCESS => Ok(api),
+            status => Err(format!(
+                "NVIDIA's driver did not start: {}; see whether `nvidia-smi` lists a GPU",
+                api.explain(status)
+            )),
+        }
+    }
+
+    /// `action` completes "CUDA could not ...".
+    #[inline]
+    pub fn check(&self, status: Status, action: &str) -> Result<()> {
+        if status == Status::SUCCESS { Ok(()) } else { Err(self.error(status, action)) }
+    }
+
+    #[cold]
+    fn error(&self, status: Status, action: &str) -> Error {
+        let kind = match status {
+            Status::OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            _ => ErrorKind::Driver,
+        };
+        Error::new(kind, format!("CUDA could not {action}: {}", self.explain(status)))
+    }
+
+    pub fn explain(&self, status: Status) -> String {
+        let [text, name] = [self.error_text, self.error_name].map(|lookup| {
+            let mut text = std::ptr::null();
+            // SAFETY: on success, the driver has pointed `text` to a static C string.
+            unsafe {
+                let found = lookup(status, &mut text) == Status::SUCCESS && !text.is_null();
+                found.then(|| CStr::from_ptr(text).to_string_lossy())
+            }
+        });
+        match text.zip(name) {
+            Some((text, name)) => format!("{text} ({name})"),
+            None => format!("error {}", status.0),
+        }
+    }
+}
+
+/// The text that the driver wrote into a zeroed buffer.
+pub fn text_in(buffer: &[u8]) -> String {
+    let text = buffer.split(|&byte| byte == 0).next().unwrap_or_default();
+    String::from_utf8_lossy(text).trim().to_owned()
+}
