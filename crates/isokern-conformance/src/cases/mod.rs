@@ -1,6 +1,7 @@
 //! The cases, one topic a file.
 
 mod buffers;
+mod operations;
 mod seeded;
 
 /// What a file of cases begins with.
@@ -14,4 +15,5 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     // One a line.
     buffers::CASES,
     seeded::CASES,
+    operations::CASES,
 ];

@@ -3,6 +3,8 @@
 //! Tests are named `device::topic::case`. A device that the machine lacks is named with the reason,
 //! and counts as one ignored test.
 
+mod lowering;
+mod ptx;
 mod seeded;
 
 use std::process::ExitCode;
@@ -14,6 +16,8 @@ fn main() -> ExitCode {
     let mut trials = device_trials();
     trials.extend(case_trials());
     trials.extend(seeded::trials());
+    trials.extend(lowering::trials());
+    trials.extend(ptx::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
