@@ -113,9 +113,10 @@ impl Emitter<'_> {
         holds
     }
 
-    /// A pure operation whose result is linear, likely or guessed to be uniform: in each case, its
+    /// A pure operation whose result has rows, even if it is uniform: the result's
     /// first column is the operation on the operands' first columns.
-    pub(super) fn by_rows(&mut self, inst: &Inst, shape: Shape, guessed: bool) -> Val {
+    pub(super) fn by_rows(&mut self, inst: &Inst, shape: Shape) -> Val {
+        let guessed = self.version.uniformity.is_guess(inst.results[0]);
         let ty = self.ty(inst.results[0]);
         let stride = shape.stride().expect("the result has rows");
         let (args, mut holds) = self.rows_of(&inst.args).expect("its operands have rows");

@@ -227,14 +227,13 @@ impl<'a> Emitter<'a> {
 
     fn pure(&mut self, inst: &Inst) -> Val {
         let result = inst.results[0];
-        let guessed = self.version.uniformity.is_guess(result);
         match self.shape(result) {
             Shape::Varying => Val::Varying(self.by_lanes(inst.op, &inst.args, self.ty(result))),
-            Shape::Uniform if !guessed => {
+            _ if inst.args.iter().all(|&arg| self.shape(arg) == Shape::Uniform) => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
                 Val::Uniform(self.w.pure(inst.op, &args, self.ty(result)))
             }
-            shape => self.by_rows(inst, shape, guessed),
+            shape => self.by_rows(inst, shape),
         }
     }
 
