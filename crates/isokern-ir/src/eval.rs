@@ -4,7 +4,7 @@
 //! valid for the type, as the verifier ensures. Everything inlines, so that a caller who passes a
 //! constant operation and type gets only that case.
 
-use crate::{Binary, Cast, Compare, Type, Unary};
+use crate::{Binary, Cast, Compare, Constant, Op, Type, Unary, Value};
 
 /// Evaluates an expression on `f32`s or `f64`s, and gives the bits of its result.
 macro_rules! on_floats {
@@ -156,6 +156,28 @@ pub fn cast(op: Cast, from: Type, to: Type, a: u64) -> u64 {
         (Cast::FloatToHalf, _) => half::f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
     };
     bits & to.mask()
+}
+
+/// The result, of type `ty`, of an arithmetic operation, if `known` knows all its arguments.
+pub fn fold(
+    op: Op,
+    args: &[Value],
+    ty: Type,
+    known: impl Fn(Value) -> Option<Constant>,
+) -> Option<Constant> {
+    let first = known(*args.first()?)?;
+    let (from, a) = (first.ty(), first.bits());
+    let arg = |at: usize| known(args[at]).map(Constant::bits);
+    let bits = match op {
+        Op::Unary(op) => unary(op, from, a),
+        Op::Binary(op) => binary(op, from, a, arg(1)?),
+        Op::Compare(op) => compare(op, from, a, arg(1)?).into(),
+        Op::Cast(op) if ty != Type::Ptr => cast(op, from, ty, a),
+        Op::Fma => fma(from, a, arg(1)?, arg(2)?),
+        Op::Select => arg(if a != 0 { 1 } else { 2 })?,
+        _ => return None,
+    };
+    Some(Constant::new(ty, bits))
 }
 
 #[cfg(test)]

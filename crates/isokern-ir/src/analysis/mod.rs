@@ -1,5 +1,7 @@
 //! Questions about a function that passes and back ends ask. None changes anything.
 
+mod aliasing;
+mod counter;
 mod definitions;
 mod flow;
 mod groups;
@@ -8,6 +10,8 @@ pub(crate) mod ranges;
 pub mod uniformity;
 mod waiting;
 
+pub use aliasing::Aliasing;
+pub use counter::{Counter, step_of};
 pub(crate) use definitions::negate;
 pub use definitions::{Definitions, Expression};
 pub use flow::{for_each_flow, is_meeting, use_counts};

@@ -12,8 +12,6 @@ use crate::{
 pub(crate) struct Editor<'a> {
     builder: Builder<&'a mut Function>,
     replaced: FxHashMap<Value, Value>,
-    /// How many regions are around the instruction at hand, the function's body aside.
-    pub depth: usize,
 }
 
 impl<'a> Deref for Editor<'a> {
@@ -34,7 +32,7 @@ impl<'a> Editor<'a> {
     /// Takes the function's body out. The caller puts a new one back.
     pub fn start(function: &'a mut Function) -> (Self, Region) {
         let body = take(&mut function.body);
-        (Self { builder: Builder::new(function), replaced: FxHashMap::default(), depth: 0 }, body)
+        (Self { builder: Builder::new(function), replaced: FxHashMap::default() }, body)
     }
 
     pub fn replace(&mut self, old: Value, new: Value) {
@@ -59,6 +57,47 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Opens a region with parameters of the types that these values have.
+    pub fn open_like(&mut self, values: &[Value]) -> Values {
+        let types = self.types(values);
+        self.open(&types)
+    }
+
+    /// Appends an instruction with new results of the types that those in `like` have.
+    pub fn nest_like(
+        &mut self,
+        op: Op,
+        args: &[Value],
+        regions: Vec<Region>,
+        like: &[Value],
+    ) -> Values {
+        let types = self.types(like);
+        self.nest(op, args, regions, &types)
+    }
+
+    pub fn types(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.ty(value)).collect()
+    }
+
+    /// Lets `visit` append instructions before each exit, nested ones included, and change it.
+    pub fn before_exits(
+        &mut self,
+        region: &mut Region,
+        mut visit: impl FnMut(&mut Self, &mut Exit),
+    ) {
+        region.for_each_region_mut(&mut |region| {
+            self.open(&[]);
+            visit(self, &mut region.exit);
+            region.insts.extend(self.close(ExitKind::Stop, &[]).insts);
+        });
+    }
+
+    /// Appends an instruction that gives an existing value a new definition.
+    pub fn define(&mut self, result: Value, op: Op, args: &[Value]) {
+        let inst = Inst::new(op, args, &[result], self.location);
+        self.push(inst);
+    }
+
     pub fn int(&mut self, ty: Type, bits: u64) -> Value {
         self.constant(Constant::new(ty, bits))
     }
@@ -78,9 +117,7 @@ impl<'a> Editor<'a> {
         self.open(&[]);
         for mut inst in insts {
             self.update(&mut inst.args);
-            self.depth += 1;
             inst.regions.iter_mut().for_each(|nested| self.rewrite(nested, visit));
-            self.depth -= 1;
             self.location = inst.location;
             visit(self, inst);
         }
@@ -171,4 +208,10 @@ impl Copier {
         };
         values.iter().map(&mut fresh).collect()
     }
+}
+
+/// Keeps the values whose mark is true.
+pub(crate) fn retain_marked(values: &mut Values, marks: &[bool]) {
+    let mut marks = marks.iter();
+    values.retain(|_| marks.next() == Some(&true));
 }

@@ -4,12 +4,11 @@
 use super::Context;
 use crate::{Function, Inst, Op};
 
-pub(super) fn hoist_allocations(function: &mut Function, _: &mut Context) -> bool {
+pub(super) fn hoist_allocations(function: &mut Function, _: &mut Context) {
     let mut allocations = Vec::new();
     let allocates = |inst: &mut Inst| matches!(inst.op, Op::Private(_) | Op::Shared(_));
     function.body.for_each_region_mut(&mut |region| {
         allocations.extend(region.insts.extract_if(.., allocates));
     });
     function.body.insts.splice(0..0, allocations);
-    false
 }

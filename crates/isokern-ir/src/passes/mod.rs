@@ -1,15 +1,41 @@
 //! Turns a verified kernel into the one optimised function that back ends take.
+//!
+//! Each pass is a function in a file named for it, and `pipeline` gives their order. A pass keeps
+//! what each item writes and prints, and which fault it meets after which effects. Debug builds
+//! verify the function after every pass.
 
+mod branches_to_selects;
+mod cost;
 mod edit;
+mod expand_division;
+mod flatten;
+mod forward_loads;
+mod fuse;
 mod hoist_allocations;
+mod hoist_invariants;
 mod inline;
+mod narrow;
+mod pipeline;
 mod poll_faults;
+mod promote;
+mod reduce_strength;
+mod remove_dead_code;
+mod simplify;
 mod specialize;
+mod split_addresses;
+mod thread_jumps;
 mod tuning;
+mod unroll;
+mod unroll_partially;
+mod version_loops;
 
+use rustc_hash::FxHashSet;
+
+pub use pipeline::Observer;
 pub use tuning::Tuning;
 
-use crate::{Function, FunctionId, Kernel, Module, Specialization};
+use crate::{Function, FunctionId, Kernel, Label, Module, Specialization};
+use pipeline::Pipeline;
 
 /// A kernel that is ready for a back end.
 ///
@@ -43,9 +69,20 @@ impl Prepared {
     }
 }
 
-/// What a pass may know besides the function.
+/// How many instructions all the copying of loops may add to one kernel.
+const MAX_GROWTH: u32 = 20_000;
+
+/// What a pass may know besides the function, and what it leaves for the next.
 struct Context<'a> {
+    kernel: &'a Kernel,
     specialization: &'a Specialization,
+    tuning: &'a Tuning,
+    /// Set by a pass whose work may have opened the way for others.
+    changed: bool,
+    /// Loops that run only if something is about to fault, and are not worth improving.
+    cold: FxHashSet<Label>,
+    /// What is left of [`MAX_GROWTH`].
+    growth: u32,
 }
 
 /// Prepares `module.kernels[kernel]`. The module is verified.
@@ -53,21 +90,32 @@ pub fn prepare(
     module: &Module,
     kernel: usize,
     specialization: &Specialization,
-    _tuning: &Tuning,
+    tuning: &Tuning,
+) -> Prepared {
+    prepare_observed(module, kernel, specialization, tuning, &mut |_, _| {})
+}
+
+/// Like [`prepare`], and shows the observer the function after each pass.
+pub fn prepare_observed(
+    module: &Module,
+    kernel: usize,
+    specialization: &Specialization,
+    tuning: &Tuning,
+    observer: Observer,
 ) -> Prepared {
     let kernel = &module.kernels[kernel];
-    let mut function = inline::inline(module, kernel.function);
-    let context = &mut Context { specialization };
-    specialize::specialize(&mut function, context);
-    hoist_allocations::hoist_allocations(&mut function, context);
-    poll_faults::poll_faults(&mut function, context);
+    let cold = FxHashSet::default();
+    let context =
+        Context { kernel, specialization, tuning, changed: false, cold, growth: MAX_GROWTH };
+    let function = inline::inline(module, kernel.function);
+    let mut pipeline = Pipeline { module, function, context, observer };
+    pipeline.prepare();
     let module = Module {
         kernels: vec![Kernel { function: FunctionId(0), ..kernel.clone() }],
-        functions: vec![function],
+        functions: vec![pipeline.function],
         data: module.data.clone(),
         messages: module.messages.clone(),
         locations: module.locations.clone(),
     };
-    debug_assert_eq!(crate::verify(&module), Ok(()));
     Prepared { module, specialization: *specialization }
 }

@@ -4,26 +4,21 @@
 //! The poll comes before each repeat, so an item that need not wait neither pays nor is stopped.
 
 use super::Context;
-use super::edit::{Editor, take};
+use super::edit::Editor;
 use crate::analysis::waiting_loops;
 use crate::{ExitKind, Function, Op, Type};
 
-pub(super) fn poll_faults(function: &mut Function, _: &mut Context) -> bool {
+pub(super) fn poll_faults(function: &mut Function, _: &mut Context) {
     if !function.body.insts.iter().any(|inst| inst.contains(&|op| matches!(op, Op::Check(_)))) {
-        return false;
+        return;
     }
     let waiting = waiting_loops(function);
     let (mut editor, mut body) = Editor::start(function);
-    body.for_each_region_mut(&mut |region| {
-        if matches!(region.exit.kind, ExitKind::Continue(label) if waiting.contains(&label)) {
-            let old = take(region);
-            editor.open(&[]);
-            editor.extend(old.insts);
+    editor.before_exits(&mut body, |editor, exit| {
+        if matches!(exit.kind, ExitKind::Continue(label) if waiting.contains(&label)) {
             let faulted = editor.value(Op::Faulted, &[], Type::Bool);
             editor.exit_if(faulted, ExitKind::Stop, &[]);
-            *region = editor.finish(old.params, old.exit);
         }
     });
     function.body = body;
-    !waiting.is_empty()
 }

@@ -4,7 +4,7 @@ use super::Context;
 use super::edit::{Editor, rewrite};
 use crate::{Axis, Binary, Builtin, Compare, ExitKind, Function, Op, Value};
 
-pub(super) fn specialize(function: &mut Function, context: &mut Context) -> bool {
+pub(super) fn specialize(function: &mut Function, context: &mut Context) {
     let specialization = context.specialization;
     let size = |axis: Axis| u64::from(specialization.group_size[axis as usize]);
     rewrite(function, |editor, inst| {
@@ -26,7 +26,6 @@ pub(super) fn specialize(function: &mut Function, context: &mut Context) -> bool
     }
     editor.extend(body.insts);
     function.body = editor.finish(body.params, body.exit);
-    true
 }
 
 fn global_id(editor: &mut Editor, axis: Axis, size: u64) -> Value {

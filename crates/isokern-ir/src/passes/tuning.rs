@@ -15,6 +15,10 @@ pub struct Tuning {
     pub unroll_factor: u32,
     /// Whether a loop gets a copy without the checks that can be made before it starts.
     pub version_loops: bool,
+    /// Whether addresses and products that grow evenly become parameters of their loops.
+    pub reduce_strength: bool,
+    /// Whether division by a constant becomes multiplication: false where the back end does that.
+    pub expand_division: bool,
     /// Whether 64-bit arithmetic is done in 32 bits where that gives the same.
     pub narrow: bool,
     /// Whether `fast_math` may use [`Op::Fma`](crate::Op::Fma): false where that is emulated.
@@ -31,6 +35,8 @@ impl Tuning {
             unrolled_size: 320,
             unroll_factor: 1,
             version_loops: true,
+            reduce_strength: false,
+            expand_division: false,
             narrow: false,
             fuse: true,
         }
@@ -42,6 +48,8 @@ impl Tuning {
             select_elements: 8,
             unrolled_size: 640,
             unroll_factor: 8,
+            reduce_strength: true,
+            expand_division: true,
             narrow: true,
             ..Self::cpu()
         }

@@ -206,7 +206,8 @@ impl<'a> Verifier<'a> {
         if inst.regions.len() != regions {
             return Err(format!("it should hold {regions} regions, not {}", inst.regions.len()));
         }
-        if regions > 0 && self.enclosing.len() == MAX_DEPTH {
+        // This only guards the stack. It leaves room for the few levels that passes add.
+        if regions > 0 && self.enclosing.len() == MAX_DEPTH + 64 {
             return Err(calls::too_deep());
         }
         for region in &inst.regions {

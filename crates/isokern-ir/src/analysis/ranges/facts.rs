@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::range::{Range, order};
 use crate::analysis::{Definitions, Expression};
-use crate::{Binary, Builtin, Cast, Compare, MAX_GROUP_COUNT, Op, Type, Value};
+use crate::{Binary, Builtin, Cast, Compare, MAX_GROUP_COUNT, Op, Type, Unary, Value};
 
 /// How many steps a chain such as `a < b <= c` may have, and how many facts each step tries.
 const CHAIN_DEPTH: u32 = 3;
@@ -32,6 +32,10 @@ impl Facts {
 
     pub fn range(&self, value: Value) -> Range {
         self.ranges[value.index()]
+    }
+
+    pub fn is_declared(&self, value: Value) -> bool {
+        value.index() < self.ranges.len()
     }
 
     /// Records a value at its definition.
@@ -76,8 +80,19 @@ impl Facts {
                 Some(truth) => Range::between(ty, truth, truth),
                 None => Range::full(ty),
             },
-            Op::Select => arg(1).union(arg(2)),
+            Op::Select => self
+                .if_chosen(args[1], args[0], true)
+                .union(self.if_chosen(args[2], args[0], false)),
             _ => Range::full(ty),
+        }
+    }
+
+    /// A value's range where a condition has this truth.
+    fn if_chosen(&self, value: Value, condition: Value, truth: bool) -> Range {
+        match self.definitions.relation(condition, truth) {
+            Some((op, a, b)) if a == value => self.range(a).given(op, self.range(b)).0,
+            Some((op, a, b)) if b == value => self.range(a).given(op, self.range(b)).1,
+            _ => self.range(value),
         }
     }
 
@@ -115,7 +130,7 @@ impl Facts {
     }
 
     /// Narrows a value's range, and that of what it was made from by a step that can be undone.
-    fn restrict(&mut self, mut value: Value, mut range: Range) {
+    pub fn restrict(&mut self, mut value: Value, mut range: Range) {
         for _ in 0..CHAIN_DEPTH {
             let before = self.range(value);
             range = before.intersect(range);
@@ -138,9 +153,33 @@ impl Facts {
         }
     }
 
+    /// The truth of a `Bool` here, which may have been settled since it was defined.
+    pub fn truth(&self, condition: Value) -> Option<bool> {
+        self.refreshed(condition, CHAIN_DEPTH).constant().map(|truth| truth.bits() != 0)
+    }
+
+    /// A value's range, with what has been learnt about its operands since it was defined.
+    fn refreshed(&self, value: Value, depth: u32) -> Range {
+        let known = self.range(value);
+        let Some(made) = self.definitions.get(value).filter(|_| depth > 0 && !self.undo.is_empty())
+        else {
+            return known;
+        };
+        let arg = |at: usize| self.refreshed(made.args()[at], depth - 1);
+        known.intersect(match made.op {
+            Op::Unary(Unary::Not) => arg(0).unary(Unary::Not),
+            Op::Binary(op) if !op.is_float() => arg(0).binary(op, arg(1)),
+            Op::Cast(op) if self.range(made.args()[0]).ty.is_int() => arg(0).cast(op, known.ty),
+            Op::Compare(_) => self.evaluate(&made, Type::Bool),
+            _ => return known,
+        })
+    }
+
     /// The result of an integer comparison here, if it is certain.
     pub fn decide(&self, op: Compare, a: Value, b: Value) -> Option<bool> {
-        if let Some(truth) = self.range(a).compare(op, self.range(b)) {
+        // Comparisons of `Bool`s may chain without end.
+        let depth = if self.range(a).ty == Type::Bool { 0 } else { CHAIN_DEPTH };
+        if let Some(truth) = self.refreshed(a, depth).compare(op, self.refreshed(b, depth)) {
             return Some(truth);
         }
         if let Some((signed, strict)) = order(op) {

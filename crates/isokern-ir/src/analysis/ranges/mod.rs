@@ -23,6 +23,11 @@ impl Ranges {
     pub fn of(&self, value: Value) -> Range {
         self.0.range(value)
     }
+
+    /// Like [`of`](Self::of), but `None` for a value that has been added since.
+    pub fn get(&self, value: Value) -> Option<Range> {
+        self.0.is_declared(value).then(|| self.of(value))
+    }
 }
 
 pub fn ranges(function: &Function, specialization: &Specialization) -> Ranges {
