@@ -261,16 +261,14 @@ impl Generator {
     }
 
     pub(super) fn load(&mut self, ty: Type, uniform: bool, depth: u32) -> Value {
-        let place = match self.below(8) {
-            0 => return self.own_input(ty, uniform),
-            1 => self.table_entry(ty, uniform),
-            2..=4
-                if self.scope.reading
-                    && let Some(place) = self.neighbour_place(ty, uniform) =>
-            {
-                place
-            }
-            3..=6 if !uniform => self.any_own_place(ty),
+        let way = self.below(8);
+        let exchanges = self.scope.reading && (2..=4).contains(&way);
+        let neighbour = if exchanges { self.neighbour_place(ty, uniform) } else { None };
+        let place = match (neighbour, way) {
+            (Some(place), _) => place,
+            (_, 0) => return self.own_input(ty, uniform),
+            (_, 1) => self.table_entry(ty, uniform),
+            (_, 3..=6) if !uniform => self.any_own_place(ty),
             _ => return self.guarded_input(ty, uniform, depth),
         };
         let volatile = self.features.polls && self.one_in(6);
