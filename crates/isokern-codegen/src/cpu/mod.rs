@@ -10,13 +10,14 @@ mod emit;
 mod guesses;
 mod llvm;
 mod plan;
+mod rewrite;
 mod scratch;
 mod target;
 mod tile;
 mod width;
 
 use isokern_ir::passes::Prepared;
-use isokern_ir::{Function, Layout, Module, Op, Scope, Space, analysis};
+use isokern_ir::{Layout, Module, analysis};
 
 use abi::{Frame, Frames, Pause};
 use emit::{Context, Ended, Pauses};
@@ -39,31 +40,23 @@ pub struct Program {
 
 /// Fails with the reason why the kernel cannot run on a CPU.
 pub fn compile(prepared: &Prepared, target: Target) -> Result<Program, String> {
-    let mut function = prepared.function().clone();
-    narrow_scopes(&mut function);
     let mut w = Writer::new(target, prepared.kernel().fast_math);
     let kernel = Kernel::begin(&mut w, prepared);
+    let mut function = prepared.function().clone();
+    rewrite::narrow_scopes(&mut function);
     let yielding = analysis::spin_loops(&function);
-    let plan =
-        if yielding.is_empty() { plan::lockstep(&function, kernel.group_size) } else { None };
-    let (scratch, frames) = match plan {
+    let plan = yielding.is_empty().then(|| {
+        let mut function = function.clone();
+        rewrite::share_steps(&mut function);
+        rewrite::interleave_private_arrays(&mut function, kernel.group_size);
+        plan::lockstep(&function, kernel.group_size)
+    });
+    let (scratch, frames) = match plan.flatten() {
         Some(plan) => (kernel.run_groups(&mut w, &plan)?, None),
         None => kernel.resume_item(&mut w, &plan::resumable(&function, yielding))?,
     };
     effect!(w, "ret i32 {}", Pause::Ended as u32);
     Ok(Program { text: w.finish(abi::ENTRY), scratch_bytes: scratch.bytes, frames })
-}
-
-/// No other group sees shared memory, whatever scope an atomic names.
-fn narrow_scopes(function: &mut Function) {
-    let origins = analysis::origins(function);
-    function.body.walk_mut(&mut |inst| {
-        if let Op::Atomic(atomic) = &mut inst.op
-            && origins.space(inst.args[0]) == Some(Space::Shared)
-        {
-            atomic.scope = Scope::Group;
-        }
-    });
 }
 
 /// The function being written, and its parameters: see [`abi::Entry`].

@@ -2,10 +2,11 @@
 //!
 //! One thread runs a whole group, so within a group they need no lock and no ordering.
 
-use isokern_ir::{Atomic, AtomicOp, Inst, Op, Order, Scope};
+use isokern_ir::analysis::uniformity::Shape;
+use isokern_ir::{Atomic, AtomicOp, Binary, Inst, Op, Order, Scope};
 
 use super::Emitter;
-use crate::cpu::llvm::{Operand, Ty, Writer, effect, value};
+use crate::cpu::llvm::{Block, Operand, Ty, Writer, effect, value};
 
 impl Emitter<'_> {
     /// Runs scalar code for each active lane in turn, on that lane's number and operands.
@@ -62,10 +63,42 @@ impl Emitter<'_> {
 
     pub(super) fn atomic(&mut self, inst: &Inst, atomic: Atomic) {
         let ty = self.ty(*inst.results.first().unwrap_or_else(|| &inst.args[1]));
-        self.each_lane(inst, |this, _, args| match atomic.scope {
-            Scope::SubGroup | Scope::Group => unshared(this.w, atomic.op, ty, args),
-            Scope::Device | Scope::System => locked(this.w, atomic, ty, args),
-        });
+        let together = self.width() > 1 && self.shape(inst.args[0]) == Shape::Uniform;
+        match atomic.op.combiner() {
+            _ if atomic.scope <= Scope::Group => {
+                self.each_lane(inst, |this, _, args| unshared(this.w, atomic.op, ty, args));
+            }
+            Some(combiner) if together => self.combined(inst, atomic, combiner, ty),
+            _ => self.each_lane(inst, |this, _, args| locked(this.w, atomic, ty, args)),
+        }
+    }
+
+    /// Lanes that update one place take their turns on a copy, and pay for one lock.
+    fn combined(&mut self, inst: &Inst, atomic: Atomic, combiner: Binary, ty: Ty) {
+        let (address, copy) = (self.operand(inst.args[0]), self.w.stack(ty));
+        let take_turns = |this: &mut Self, start| {
+            this.w.store(copy, start);
+            this.each_lane(inst, |this, _, args| unshared(this.w, atomic.op, ty, &[copy, args[1]]));
+            this.w.load(copy, ty)
+        };
+        if combiner.is_float() {
+            // Rounding depends on the order, so the turns begin from the true value.
+            let update = FloatUpdate::begin(self.w, address, ty);
+            let new = take_turns(self, update.old);
+            return update.finish(self.w, atomic.order, new);
+        }
+        let least = 1 << (ty.bits() - 1);
+        let identity = match combiner {
+            Binary::And | Binary::UMin => -1,
+            Binary::SMin => !least,
+            Binary::SMax => least,
+            _ => 0,
+        };
+        let total = take_turns(self, ty.constant(identity));
+        let old = locked(self.w, atomic, ty, &[address, total]).expect("it gives the old value");
+        let (old, earlier) = (self.w.splat(old, self.width()), self.vector(inst.results[0]));
+        let seen = self.w.binary(combiner, old, earlier);
+        self.define_as(inst.results[0], seen);
     }
 
     pub(super) fn fence(&mut self, order: Order, scope: Scope) {
@@ -112,7 +145,10 @@ fn locked(w: &mut Writer, atomic: Atomic, ty: Ty, args: &[Operand]) -> Option<Op
         }
         AtomicOp::CompareExchange => return Some(exchange(w, atomic.order, args)),
         AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => {
-            return Some(update_float(w, atomic, address, args[1]));
+            let update = FloatUpdate::begin(w, address, ty);
+            let new = w.binary(atomic.op.combiner()?, update.old, args[1]);
+            update.finish(w, atomic.order, new);
+            return Some(update.old);
         }
         AtomicOp::Swap => "xchg",
         AtomicOp::Add => "add",
@@ -140,20 +176,26 @@ fn exchange(w: &mut Writer, order: Order, args: &[Operand]) -> Operand {
     value!(w, ty, "extractvalue {{ {ty}, i1 }} {pair:#}, 0")
 }
 
-fn update_float(w: &mut Writer, atomic: Atomic, address: Operand, operand: Operand) -> Operand {
-    let int = Ty::int(operand.ty.bits());
-    let seen = w.variable(int);
-    let initial = value!(w, int, "load atomic {int}, {address} monotonic, align {}", int.bytes());
-    w.set(seen, initial);
-    let retry = w.block();
-    w.fall_into(retry);
-    let expected = w.get(seen);
-    let old = w.convert("bitcast", expected, operand.ty);
-    let new = w.binary(atomic.op.combiner().expect("it combines floats"), old, operand);
-    let new = w.bits_of(new);
-    let found = exchange(w, atomic.order, &[address, expected, new]);
-    w.set(seen, found);
-    let stored = w.icmp("eq", found, expected);
-    w.expect(stored, retry);
-    old
+/// A compare-exchange loop. What is written between its two halves is repeated until it succeeds.
+#[derive(Clone, Copy)]
+struct FloatUpdate {
+    address: Operand,
+    old: Operand,
+    retry: Block,
+}
+
+impl FloatUpdate {
+    fn begin(w: &mut Writer, address: Operand, ty: Ty) -> Self {
+        let retry = w.block();
+        w.fall_into(retry);
+        let old = value!(w, ty, "load atomic {ty}, {address} monotonic, align {}", ty.bytes());
+        Self { address, old, retry }
+    }
+
+    fn finish(self, w: &mut Writer, order: Order, new: Operand) {
+        let [expected, new] = [self.old, new].map(|float| w.bits_of(float));
+        let found = exchange(w, order, &[self.address, expected, new]);
+        let stored = w.icmp("eq", found, expected);
+        w.expect(stored, self.retry);
+    }
 }
