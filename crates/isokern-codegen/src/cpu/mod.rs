@@ -13,6 +13,8 @@ mod plan;
 mod rewrite;
 mod scratch;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod width;
 

@@ -6,6 +6,8 @@
 //! the target, which makes the target's values vary, and exits that cross the target divergent too.
 
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use std::marker::PhantomData;
 
