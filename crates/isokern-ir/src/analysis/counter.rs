@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Definitions;
 use super::ranges::order;
-use crate::{Binary, ExitKind, Inst, Op, Value};
+use crate::{Binary, ExitKind, Inst, Value};
 
 /// A parameter to which every iteration adds the same, and which the loop's first guard compares
 /// with a value that the loop does not change. Nothing here rules out that it wraps.
@@ -20,7 +20,7 @@ pub struct Counter {
     pub signed: bool,
     /// Whether the comparison is `<` rather than `<=`.
     pub strict: bool,
-    /// The index of the guard in the body. Only pure instructions come before it.
+    /// The loop's [`Inst::loop_test`].
     pub guard: usize,
     /// Whether the guard tests nothing else.
     pub alone: bool,
@@ -29,10 +29,7 @@ pub struct Counter {
 impl Counter {
     /// `inner` is [`Inst::inner_values`] of the loop.
     pub fn of(repeat: &Inst, inner: &FxHashSet<Value>, definitions: &Definitions) -> Option<Self> {
-        let Op::Loop(label) = repeat.op else { return None };
-        let (body, again) = (&repeat.regions[0], ExitKind::Continue(label));
-        let guard = body.insts.iter().position(|inst| !inst.op.is_pure())?;
-        body.insts[guard].guard().filter(|arm| arm.exits(again).is_empty())?;
+        let (guard, body) = (repeat.loop_test()?, &repeat.regions[0]);
         let test = body.insts[guard].args[0];
         definitions.implied(test, false).into_iter().find_map(|(condition, truth)| {
             let (op, a, b) = definitions.relation(condition, truth)?;

@@ -69,6 +69,14 @@ impl Inst {
         is_guard.then(|| &self.regions[0])
     }
 
+    /// For a loop: the index of a guard that leaves it for good, with only pure instructions before.
+    pub fn loop_test(&self) -> Option<usize> {
+        let Op::Loop(label) = self.op else { return None };
+        let insts = &self.regions[0].insts;
+        let at = insts.iter().position(|inst| !inst.op.is_pure())?;
+        insts[at].guard()?.exits(ExitKind::Continue(label)).is_empty().then_some(at)
+    }
+
     /// Whether an exit in its regions goes anywhere but to the next instruction or within them.
     pub fn exits_outward(&self) -> bool {
         let mut inner = Vec::new();

@@ -45,6 +45,8 @@ impl Flattener<'_> {
             }
         }
         *region = self.editor.finish(params, exit);
+        let same = |arm: &Region| arm.insts.is_empty() && arm.exit == region.exit;
+        region.insts.pop_if(|last| last.guard().is_some_and(same));
     }
 
     /// Lets the last block or one-armed branch before a return do its own returning.

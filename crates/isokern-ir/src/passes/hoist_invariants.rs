@@ -65,9 +65,7 @@ fn hoist_accesses(editor: &mut Editor, aliasing: &Aliasing, repeat: &mut Inst) -
     let before_test = extract(editor, aliasing, repeat, 0);
     let changed = !before_test.is_empty();
     editor.extend(before_test);
-    let body = &repeat.regions[0];
-    let test = body.insts.iter().position(|inst| !inst.op.is_pure());
-    let Some(test) = test.filter(|&at| body.insts[at].guard().is_some()) else { return changed };
+    let Some(test) = repeat.loop_test() else { return changed };
     let after_test = extract(editor, aliasing, repeat, test + 1);
     if after_test.is_empty() {
         return changed;

@@ -11,6 +11,7 @@ mod expand_division;
 mod flatten;
 mod forward_loads;
 mod fuse;
+mod group_checks;
 mod hoist_allocations;
 mod hoist_invariants;
 mod inline;

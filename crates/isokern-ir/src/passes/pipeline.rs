@@ -6,6 +6,7 @@ use super::expand_division::expand_division;
 use super::flatten::flatten;
 use super::forward_loads::forward_loads;
 use super::fuse::fuse;
+use super::group_checks::group_checks;
 use super::hoist_allocations::hoist_allocations;
 use super::hoist_invariants::hoist_invariants;
 use super::narrow::{narrow, narrow_flags};
@@ -90,6 +91,9 @@ impl Pipeline<'_> {
         }
         if tuning.fuse && self.context.kernel.fast_math {
             self.run(passes![fuse, simplify, remove_dead_code]);
+        }
+        if tuning.group_checks {
+            self.run(passes![group_checks]);
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Tuning {
     pub unroll_factor: u32,
     /// Whether a loop gets a copy without the checks that can be made before it starts.
     pub version_loops: bool,
+    /// Whether checks move ahead of loads, and share a branch.
+    pub group_checks: bool,
     /// Whether addresses and products that grow evenly become parameters of their loops.
     pub reduce_strength: bool,
     /// Whether division by a constant becomes multiplication: false where the back end does that.
@@ -35,6 +37,7 @@ impl Tuning {
             unrolled_size: 320,
             unroll_factor: 1,
             version_loops: true,
+            group_checks: false,
             reduce_strength: false,
             expand_division: false,
             narrow: false,
@@ -48,6 +51,7 @@ impl Tuning {
             select_elements: 8,
             unrolled_size: 640,
             unroll_factor: 8,
+            group_checks: true,
             reduce_strength: true,
             expand_division: true,
             narrow: true,

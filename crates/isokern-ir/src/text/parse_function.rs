@@ -36,11 +36,12 @@ fn empty_region(params: Values) -> Region {
     Region { params, ..Region::exiting(ExitKind::Yield, &[]) }
 }
 
-impl Parser<'_, '_> {
+impl<'a> Parser<'a, '_> {
     fn function(mut self) -> Result<Function> {
         self.tokens.expect("(")?;
         while self.tokens.list_continues(self.region.params.len())? {
-            let param = self.definition()?;
+            let (name, param) = self.definition()?;
+            self.values.insert(name, param);
             self.region.params.push(param);
         }
         if self.tokens.eat("->") {
@@ -95,7 +96,7 @@ impl Parser<'_, '_> {
     }
 
     fn instruction(&mut self) -> Result<()> {
-        let mut results = Values::new();
+        let mut results = Vec::new();
         if self.tokens.peek().starts_with('%') {
             while results.is_empty() || self.tokens.eat(",") {
                 results.push(self.definition()?);
@@ -103,7 +104,7 @@ impl Parser<'_, '_> {
             self.tokens.expect("=")?;
         }
         let op = self.op()?;
-        let (mut args, mut params) = (Values::new(), Values::new());
+        let (mut args, mut params) = (Values::new(), Vec::new());
         if let Op::Loop(_) = op {
             self.tokens.expect("(")?;
             while self.tokens.list_continues(params.len())? {
@@ -115,6 +116,9 @@ impl Parser<'_, '_> {
             args = self.arguments()?;
         }
         let location = LocationId(if self.tokens.eat("at") { self.tokens.index()? } else { 0 });
+        self.values.extend(results.iter().chain(&params).copied());
+        let [results, params]: [Values; 2] =
+            [results, params].map(|named| named.iter().map(|&(_, value)| value).collect());
         let inst = Inst::new(op, &args, &results, location);
         if let Op::If | Op::Block(_) | Op::Loop(_) = op {
             return self.open(inst, params);
@@ -153,13 +157,11 @@ impl Parser<'_, '_> {
         })
     }
 
-    /// A name may be defined again, and then means the latest definition.
-    fn definition(&mut self) -> Result<Value> {
+    /// A name may be defined again, and means the new value from the next line on.
+    fn definition(&mut self) -> Result<(&'a str, Value)> {
         let name = self.tokens.read("a value such as `%x`", |token| token.strip_prefix('%'))?;
         self.tokens.expect(":")?;
-        let value = self.function.new_value(self.tokens.named()?);
-        self.values.insert(name, value);
-        Ok(value)
+        Ok((name, self.function.new_value(self.tokens.named()?)))
     }
 
     fn arguments(&mut self) -> Result<Values> {

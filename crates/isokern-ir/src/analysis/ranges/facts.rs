@@ -125,8 +125,13 @@ impl Facts {
         let (left, right) = self.range(a).given(op, self.range(b));
         self.restrict(a, left);
         self.restrict(b, right);
-        self.relations.entry(a).or_default().push((op, b));
-        self.undo.push(Undo::Relation(a));
+        // What `a` was made from is below `b` too, if `a` is no less than it.
+        let floors = order(op).map_or([None; 2], |(signed, _)| self.bounds(a, signed, false));
+        let under = floors.into_iter().flatten().filter(|&(_, more)| more >= 0);
+        for left in under.map(|(under, _)| under).chain([a]) {
+            self.relations.entry(left).or_default().push((op, b));
+            self.undo.push(Undo::Relation(left));
+        }
     }
 
     /// Narrows a value's range, and that of what it was made from by a step that can be undone.

@@ -1,0 +1,9 @@
+//! Tests of the text form, the verifier, the analyses and the passes.
+
+mod analyses;
+mod arithmetic;
+mod loops;
+mod run;
+mod shapes;
+mod text;
+mod verifier;
