@@ -3,6 +3,7 @@
 //! This crate is internal to isokern and may change in any release. Each back end implements the
 //! traits of [`driver`], and nothing else here knows which one it is talking to.
 
+pub mod argument;
 mod buffer;
 mod console;
 mod cpu;

@@ -1,0 +1,51 @@
+//! What kernels are written with: types, intrinsics and maths.
+//!
+//! This crate is internal to isokern and may change in any release. [`twin`] is what the macros
+//! leave of a function, and [`lower`] turns that into IR. The rest is a library, most of it written
+//! in the kernel language itself.
+
+extern crate self as isokern;
+
+mod atomic;
+mod group;
+mod ids;
+pub mod lower;
+mod methods;
+pub mod twin;
+mod value;
+mod view;
+
+pub use atomic::{Atomic, AtomicElement, AtomicInt, Ordering, Scope, fence};
+pub use group::{Shareable, Shared, barrier, launch_shared, shared};
+pub use ids::{
+    Dim3, global_id, global_size, group_count, group_id, group_size, local_id, local_index,
+};
+pub use isokern_macros::{Arguments, Element, Value, func, kernel};
+pub use value::{Element, Plain, Value};
+pub use view::{View, ViewMut};
+
+/// What generated code uses.
+#[doc(hidden)]
+pub mod __private {
+    pub use bytemuck::{Pod, Zeroable};
+
+    pub use crate::lower::{Field, KernelDescription, Shape, Ty};
+    pub use crate::methods::std_functions;
+    pub use crate::twin::{Call, Callee, Description, Overload, Twin, probe, tag, tree};
+    pub use crate::value::{Element, Leaves, Plain, Struct, Value};
+
+    pub mod methods {
+        pub use crate::methods::*;
+        pub use crate::twin::probe::{HasOverload as _, LacksOverload as _};
+    }
+
+    pub use crate::view::element_count;
+
+    pub type Same<T> = T;
+}
+
+/// The host's body of a function that means something only to an item of a launch.
+#[track_caller]
+fn only_in_kernels(name: &str) -> ! {
+    panic!("`{name}` was called on the host, but it has a meaning only inside a kernel")
+}

@@ -1,0 +1,318 @@
+//! `for` loops.
+//!
+//! Every iterator that kernel code has can give its item at any position, so a loop counts
+//! positions. Plain ranges count their own values instead, which is the shape the passes know.
+
+use isokern_ir::{Binary, Compare, ExitKind, Op, Shown, Type, Unary, Value, Values};
+
+use super::{Flow, Join, Kind, Lowering, Place, Target, Ty, Val, shapes};
+use crate::twin::tree::{Expr, Operator, Pattern, TargetId};
+
+const POSITION: Shown = Shown::Unsigned(Type::I64);
+
+/// An iterator: its items, and how many there are.
+struct Sequence {
+    items: Items,
+    is_empty: Value,
+    /// The last position, which fits in a `u64` even where the count does not.
+    last: Value,
+    /// Known where it cannot overflow.
+    count: Option<Value>,
+}
+
+enum Items {
+    /// Consecutive integers from this one.
+    Numbers(Shown, Value),
+    /// References to a slice's elements.
+    Elements(Val),
+    Copied(Box<Items>),
+    /// The inner item at `first + position * step`, where a step of -1 goes backwards.
+    Spaced {
+        inner: Box<Items>,
+        first: Value,
+        step: Value,
+    },
+    Pairs(Box<Items>, Box<Items>),
+    /// With the closure.
+    Mapped(Box<Items>, Place),
+}
+
+impl Items {
+    fn calls_closure(&self) -> bool {
+        match self {
+            Items::Numbers(..) | Items::Elements(_) => false,
+            Items::Copied(inner) | Items::Spaced { inner, .. } => inner.calls_closure(),
+            Items::Pairs(left, right) => left.calls_closure() || right.calls_closure(),
+            Items::Mapped(..) => true,
+        }
+    }
+}
+
+/// The parameters of a loop.
+enum Counter {
+    /// `for (i = first; i < end; i += step)`, where that cannot overflow.
+    Below { ty: Shown, end: Value, step: Value },
+    /// The position, and whether there is an item at it.
+    Until { last: Value },
+}
+
+impl Lowering {
+    pub(super) fn for_loop(
+        &mut self,
+        id: TargetId,
+        pattern: &Pattern,
+        iterator: &Expr,
+        body: &Expr,
+    ) -> Flow<Val> {
+        let iterator = self.value(iterator)?;
+        let (counter, initial, items) = self.counter(iterator)?;
+        let types: Vec<_> = initial.iter().map(|&value| self.type_of(value)).collect();
+        let (leave, next) = (self.builder().new_label(), self.builder().new_label());
+        let unit = || Join { ty: Some(Ty::unit()) };
+        let target = Target { id, leave, repeat: Some(ExitKind::Break(next)), join: unit() };
+        let (region, join) =
+            self.targeted(target, &types, ExitKind::Continue(leave), |l, state| {
+                let has_item = l.has_item(&counter, state)?;
+                let is_done = l.unary(Unary::Not, has_item);
+                l.builder().exit_if(is_done, ExitKind::Break(leave), &[]);
+                let item = match (&items, &counter) {
+                    (Some(items), _) => l.item(items, state[0])?,
+                    (None, &Counter::Below { ty, .. }) => Val::new(Ty::Scalar(ty), &[state[0]]),
+                    (None, Counter::Until { .. }) => return l.malformed(),
+                };
+                let body = l.region(&[], ExitKind::Yield, |l, _| {
+                    l.bind(pattern, &Place::Value(item))?;
+                    l.value(body).map(|_| Values::new())
+                })?;
+                l.block(next, body, unit())?;
+                Ok(l.advance(&counter, state[0]))
+            })?;
+        self.nest(Op::Loop(leave), &initial, vec![region], join)
+    }
+
+    /// With the loop's first state, and the items unless the counter is the item.
+    fn counter(&mut self, iterator: Val) -> Flow<(Counter, Values, Option<Items>)> {
+        if let Some((counter, start)) = self.range_counter(&iterator)? {
+            return Ok((counter, [start][..].into(), None));
+        }
+        let Sequence { items, is_empty, last, count } = self.sequence(iterator)?;
+        let (zero, step) = (self.constant(0u64), self.constant(1u64));
+        Ok(match count {
+            Some(end) => {
+                (Counter::Below { ty: POSITION, end, step }, [zero][..].into(), Some(items))
+            }
+            None => {
+                let has_first = self.unary(Unary::Not, is_empty);
+                (Counter::Until { last }, [zero, has_first][..].into(), Some(items))
+            }
+        })
+    }
+
+    /// For `a..b`, and for `..=` and `step_by` where constants show that nothing overflows.
+    fn range_counter(&mut self, iterator: &Val) -> Flow<Option<(Counter, Value)>> {
+        let (mut range, mut step) = (iterator.clone(), Some(1));
+        if iterator.ty.is(&shapes::STEP_BY) {
+            let parts = self.parts(iterator.clone())?;
+            (range, step) = (parts[0].clone(), self.known(parts[1].parts[0]));
+        }
+        let inclusive = range.ty.is(&shapes::RANGE_INCLUSIVE);
+        let (Some(step), Some((&Ty::Scalar(ty), _)), &[start, mut end], true) =
+            (step, range.ty.part(0), &range.parts[..], inclusive || range.ty.is(&shapes::RANGE))
+        else {
+            return Ok(None);
+        };
+        if inclusive || step != 1 {
+            let (mask, Some(bits)) = (ty.ty().mask(), self.known(end)) else { return Ok(None) };
+            let (bound, max) = match ty {
+                Shown::Signed(ty) => (i128::from(ty.signed(bits)), mask >> 1),
+                _ => (i128::from(bits), mask),
+            };
+            let bound = bound + i128::from(inclusive);
+            if step > max || bound - 1 + i128::from(step) > i128::from(max) {
+                return Ok(None);
+            }
+            end = self.bits(ty.ty(), bound as u64);
+        }
+        Ok(Some((Counter::Below { ty, end, step: self.bits(ty.ty(), step) }, start)))
+    }
+
+    fn has_item(&mut self, counter: &Counter, state: &[Value]) -> Flow<Value> {
+        match *counter {
+            Counter::Below { ty, end, .. } => self.less(ty, state[0], end),
+            Counter::Until { .. } => Ok(state[1]),
+        }
+    }
+
+    fn advance(&mut self, counter: &Counter, current: Value) -> Values {
+        match *counter {
+            Counter::Below { step, .. } => [self.binary(Binary::Add, current, step)][..].into(),
+            Counter::Until { last } => {
+                let has_more = self.compare(Compare::ULt, current, last);
+                [self.add(current, 1), has_more][..].into()
+            }
+        }
+    }
+
+    fn less(&mut self, ty: Shown, left: Value, right: Value) -> Flow<Value> {
+        let [left, right] = [left, right].map(|value| Val::new(Ty::Scalar(ty), &[value]));
+        self.relate(Operator::Lt, left, right)
+    }
+
+    fn add(&mut self, position: Value, amount: i64) -> Value {
+        let amount = self.constant(amount as u64);
+        self.binary(Binary::Add, position, amount)
+    }
+
+    fn counted_sequence(&mut self, items: Items, count: Value) -> Sequence {
+        let zero = self.constant(0u64);
+        let is_empty = self.compare(Compare::Eq, count, zero);
+        Sequence { items, is_empty, last: self.add(count, -1), count: Some(count) }
+    }
+
+    fn sequence(&mut self, iterator: Val) -> Flow<Sequence> {
+        let ty = iterator.ty.clone();
+        let is = |shape| ty.is(shape);
+        if let Ty::Array(..) | Ty::Slice { .. } | Ty::Ref(_) = ty {
+            let place = self.peel(Place::Value(iterator))?;
+            if let Ty::Record(_) = self.place_type(&place) {
+                return self.error("kernel code cannot loop over a borrowed iterator");
+            }
+            let slice = self.elements(place, false)?;
+            let (count, mut items) = (slice.parts[1], Items::Elements(slice));
+            if let Ty::Array(..) = ty {
+                items = Items::Copied(items.into());
+            }
+            return Ok(self.counted_sequence(items, count));
+        }
+        if is(&shapes::RANGE) || is(&shapes::RANGE_INCLUSIVE) || is(&shapes::RANGE_FROM) {
+            return self.numbers(&iterator);
+        }
+        use shapes::{COPIED, ENUMERATE, MAP, REV, SKIP, STEP_BY, TAKE, ZIP};
+        if ![&COPIED, &ENUMERATE, &MAP, &REV, &SKIP, &STEP_BY, &TAKE, &ZIP].into_iter().any(is) {
+            return self.error(format!(
+                "kernel code cannot loop over a `{ty}`: it loops over ranges, arrays and slices"
+            ));
+        }
+        let parts = self.parts(iterator)?;
+        let inner = self.sequence(parts[0].clone())?;
+        if inner.items.calls_closure() && ![&COPIED, &ENUMERATE, &MAP, &TAKE].into_iter().any(is) {
+            // `std` would also call the closure for items that are then passed over.
+            return self.error(format!("kernel code cannot have `{ty}` after `map()`: swap them"));
+        }
+        let zero = self.constant(0u64);
+        Ok(match parts.get(1) {
+            None if is(&COPIED) => Sequence { items: Items::Copied(inner.items.into()), ..inner },
+            None if is(&ENUMERATE) => {
+                let positions = Items::Numbers(POSITION, zero);
+                Sequence { items: Items::Pairs(positions.into(), inner.items.into()), ..inner }
+            }
+            None => {
+                let (first, step) = (inner.last, self.constant(u64::MAX));
+                Sequence {
+                    items: Items::Spaced { inner: inner.items.into(), first, step },
+                    ..inner
+                }
+            }
+            Some(other) if is(&ZIP) => {
+                let other = self.sequence(other.clone())?;
+                self.shorter(inner, other, |a, b| Items::Pairs(a.into(), b.into()))
+            }
+            Some(change) if is(&MAP) => {
+                let change = self.stateful(Place::Value(change.clone()))?;
+                Sequence { items: Items::Mapped(inner.items.into(), change), ..inner }
+            }
+            Some(count) if is(&TAKE) => {
+                let limit = self.counted_sequence(Items::Numbers(POSITION, zero), count.parts[0]);
+                self.shorter(inner, limit, |items, _| items)
+            }
+            Some(count) if is(&SKIP) => self.skip(inner, count.parts[0]),
+            Some(step) => self.step_by(inner, step.parts[0]),
+        })
+    }
+
+    fn numbers(&mut self, range: &Val) -> Flow<Sequence> {
+        let Some((&Ty::Scalar(ty), _)) = range.ty.part(0) else { return self.malformed() };
+        let (start, items) = (range.parts[0], Items::Numbers(ty, range.parts[0]));
+        let Some(&end) = range.parts.get(1) else {
+            let (is_empty, last) = (self.constant(false), self.constant(u64::MAX));
+            return Ok(Sequence { items, is_empty, last, count: None });
+        };
+        let distance = self.binary(Binary::Sub, end, start);
+        let distance = self.convert_scalar(distance, Shown::Unsigned(ty.ty()), POSITION);
+        if range.ty.is(&shapes::RANGE_INCLUSIVE) {
+            let is_empty = self.less(ty, end, start)?;
+            return Ok(Sequence { items, is_empty, last: distance, count: None });
+        }
+        let (has_any, zero) = (self.less(ty, start, end)?, self.constant(0u64));
+        let count = self.select(has_any, distance, zero);
+        Ok(self.counted_sequence(items, count))
+    }
+
+    fn shorter(&mut self, a: Sequence, b: Sequence, items: fn(Items, Items) -> Items) -> Sequence {
+        Sequence {
+            is_empty: self.binary(Binary::Or, a.is_empty, b.is_empty),
+            last: self.binary(Binary::UMin, a.last, b.last),
+            count: a.count.zip(b.count).map(|(a, b)| self.binary(Binary::UMin, a, b)),
+            items: items(a.items, b.items),
+        }
+    }
+
+    fn skip(&mut self, inner: Sequence, skipped: Value) -> Sequence {
+        let is_past = self.compare(Compare::ULt, inner.last, skipped);
+        let step = self.constant(1u64);
+        Sequence {
+            is_empty: self.binary(Binary::Or, inner.is_empty, is_past),
+            last: self.binary(Binary::Sub, inner.last, skipped),
+            count: inner.count.map(|count| {
+                let skipped = self.binary(Binary::UMin, count, skipped);
+                self.binary(Binary::Sub, count, skipped)
+            }),
+            items: Items::Spaced { inner: inner.items.into(), first: skipped, step },
+        }
+    }
+
+    fn step_by(&mut self, inner: Sequence, step: Value) -> Sequence {
+        let (first, last) = (self.constant(0u64), self.binary(Binary::UDiv, inner.last, step));
+        let count = inner.count.map(|_| {
+            let count = self.add(last, 1);
+            self.select(inner.is_empty, first, count)
+        });
+        let items = Items::Spaced { inner: inner.items.into(), first, step };
+        Sequence { items, is_empty: inner.is_empty, last, count }
+    }
+
+    fn item(&mut self, items: &Items, position: Value) -> Flow<Val> {
+        match *items {
+            Items::Numbers(ty, start) => {
+                let offset = self.convert_scalar(position, POSITION, ty);
+                Ok(Val::new(Ty::Scalar(ty), &[self.binary(Binary::Add, start, offset)]))
+            }
+            Items::Elements(ref slice) => {
+                let element = self.unchecked_element(slice, position)?;
+                self.borrow(&element, false)
+            }
+            Items::Copied(ref inner) => {
+                let reference = self.item(inner, position)?;
+                let element = self.deref(Place::Value(reference))?;
+                self.read(&element)
+            }
+            Items::Spaced { ref inner, first, step } => {
+                let position = if self.known(step) == Some(u64::MAX) {
+                    self.binary(Binary::Sub, first, position)
+                } else {
+                    let offset = self.binary(Binary::Mul, position, step);
+                    self.binary(Binary::Add, first, offset)
+                };
+                self.item(inner, position)
+            }
+            Items::Mapped(ref inner, ref change) => {
+                let item = self.item(inner, position)?;
+                self.invoke(change.clone(), vec![item])
+            }
+            Items::Pairs(ref left, ref right) => {
+                let pair = vec![self.item(left, position)?, self.item(right, position)?];
+                self.record(Kind::Tuple, pair)
+            }
+        }
+    }
+}

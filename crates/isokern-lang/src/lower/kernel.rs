@@ -1,0 +1,118 @@
+//! A kernel and its parameters.
+
+use isokern_ir::{Kernel, Location, Module, Parameter, Type, Value};
+
+use super::{BuildError, Flow, Frame, Kind, Lowering, Output, Stop, Ty, Val};
+use crate::twin::{Body, Description};
+
+/// What fits in the 4 KiB that CUDA gives to parameters, with room for the back end's own.
+const MAX_PARAMETERS: u64 = 480;
+
+/// What `#[kernel]` leaves of a function.
+pub struct KernelDescription {
+    pub parameters: Vec<(&'static str, Ty)>,
+    pub group_size: Option<[u64; 3]>,
+    pub fast_math: bool,
+    pub needs_progress: bool,
+    pub body: Description,
+}
+
+impl KernelDescription {
+    /// A module with this one kernel. Its parameters are the scalars of the Rust ones, in order,
+    /// with a byte for each `bool`.
+    pub fn build(&self) -> Result<Module, BuildError> {
+        let failure = |message: &str| BuildError {
+            message: message.into(),
+            location: Location::clone(&Module::default().locations[0]),
+        };
+        let Body::Code(instance) = &self.body.body else {
+            return Err(failure("a kernel needs a body"));
+        };
+        let code = instance.code;
+        let mut lowering = Lowering {
+            module: Module::default(),
+            locations: Default::default(),
+            messages: Default::default(),
+            data: Default::default(),
+            descriptions: Default::default(),
+            functions: Vec::new(),
+            calls: Vec::new(),
+            output: Output::new(code.name),
+            frame: Frame::new(instance.clone(), &code.lambda),
+        };
+        match lowering.at(code.line, code.column, |lowering| lowering.kernel(self)) {
+            Ok(kernel) => Ok(Module { kernels: vec![kernel], ..lowering.module }),
+            Err(Stop::Error(error)) => Err(*error),
+            Err(Stop::Exit(..)) => Err(failure("control left the kernel")),
+        }
+    }
+}
+
+impl Lowering {
+    fn kernel(&mut self, description: &KernelDescription) -> Flow<Kernel> {
+        let &KernelDescription { fast_math, needs_progress, .. } = description;
+        let rust_types = || description.parameters.iter().map(|(_, ty)| ty);
+        let count = rust_types().fold(0u64, |count, ty| count.saturating_add(ty.scalar_count()));
+        if count > MAX_PARAMETERS {
+            return self.error(format!(
+                "the arguments hold {count} numbers, and a launch can pass at most \
+                 {MAX_PARAMETERS}: put the large ones in buffers"
+            ));
+        }
+        let group_size = match description.group_size {
+            Some(size) if size.iter().any(|&axis| axis == 0 || axis > u32::MAX.into()) => {
+                return self.error(format!("a group cannot have the size {size:?}"));
+            }
+            size => size.map(|size| size.map(|axis| axis as u32)),
+        };
+
+        let mut parameters = Vec::new();
+        for (name, ty) in &description.parameters {
+            name_scalars(ty, name, &mut parameters);
+        }
+        let scalars = rust_types().flat_map(Ty::scalars);
+        let types: Vec<_> =
+            scalars.map(|(_, ty)| if ty == Type::Bool { Type::I8 } else { ty }).collect();
+        let instance = self.frame.instance.clone();
+        let (function, _) = self.function(&instance, &types, |lowering, mut values| {
+            rust_types().map(|ty| lowering.argument(ty, &mut values)).collect()
+        })?;
+        let name = instance.code.name.into();
+        Ok(Kernel { name, function, parameters, group_size, fast_math, needs_progress })
+    }
+
+    /// Makes an argument from the first of the parameters.
+    fn argument(&mut self, ty: &Ty, parameters: &mut &[Value]) -> Flow<Val> {
+        if let Ty::Record(_) | Ty::Array(..) = ty {
+            let parts = (0..).map_while(|index| ty.part(index));
+            let parts =
+                parts.map(|(part, _)| self.argument(part, parameters)).collect::<Flow<_>>()?;
+            return self.assemble(ty.clone(), parts);
+        }
+        match parameters.split_off(..ty.scalar_count() as usize) {
+            Some(&[byte]) if *ty == Ty::BOOL => Ok(Val::bool(self.byte_to_bool(byte))),
+            Some(parts) => Ok(Val::new(ty.clone(), parts)),
+            None => self.malformed(),
+        }
+    }
+}
+
+fn name_scalars(ty: &Ty, name: &str, parameters: &mut Vec<Parameter>) {
+    let mut add = |name: String, read_only| parameters.push(Parameter { name, read_only });
+    match ty {
+        Ty::Slice { writable, .. } => {
+            add(name.into(), !writable);
+            add(format!("{name}.len"), false);
+        }
+        Ty::Record(_) | Ty::Array(..) => {
+            for (index, (part, _)) in (0..).map_while(|index| ty.part(index)).enumerate() {
+                let name = match ty.kind() {
+                    Some(Kind::Struct(shape)) => format!("{name}.{}", shape.fields[index].name),
+                    _ => format!("{name}.{index}"),
+                };
+                name_scalars(part, &name, parameters);
+            }
+        }
+        _ => add(name.into(), false),
+    }
+}

@@ -1,0 +1,199 @@
+//! From twins to IR.
+//!
+//! rustc has already checked the code, so the lowering only carries types along: each [`Val`] has
+//! its [`Ty`], and a function is lowered once for each set of argument types. Aggregates are split
+//! into scalars. Mutable variables live in private memory, which the passes turn into registers.
+//!
+//! The tree does not show where rustc inserted a dereference or a coercion, so whatever needs a
+//! number, a field or an element looks through any references that it is given.
+
+mod aggregate;
+mod call;
+mod compare;
+mod constant;
+mod control;
+mod emit;
+mod expr;
+mod iterate;
+mod kernel;
+mod memory;
+mod operator;
+mod pattern;
+mod place;
+mod text;
+mod ty;
+
+use std::fmt;
+use std::rc::Rc;
+
+use isokern_ir::{
+    Builder, Constant, Data, DataId, ExitKind, Function, Inst, Label, Location, LocationId,
+    Message, MessageId, Module, Value, Values,
+};
+use rustc_hash::FxHashMap;
+
+pub use kernel::KernelDescription;
+pub use ty::{Field, Shape, Ty};
+pub(crate) use ty::{Kind, shapes};
+
+use crate::twin::probe::Answer;
+use crate::twin::tree::{Probe, TargetId};
+use crate::twin::{Description, Instance};
+
+/// Something in a kernel that cannot be run and that rustc could not be made to refuse.
+#[derive(Debug)]
+pub struct BuildError {
+    message: String,
+    location: Location,
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.location, self.message)
+    }
+}
+
+impl std::error::Error for BuildError {}
+
+/// Why an expression has no value.
+pub enum Stop {
+    /// Control left it. Whoever opened the current region closes it with this exit.
+    Exit(ExitKind, Values),
+    Error(Box<BuildError>),
+}
+
+pub type Flow<T> = Result<T, Stop>;
+
+/// A value: the IR values of [`Ty::registers`].
+#[derive(Clone)]
+pub struct Val {
+    pub(crate) ty: Ty,
+    pub(crate) parts: Values,
+}
+
+impl Val {
+    pub(crate) fn new(ty: Ty, parts: &[Value]) -> Self {
+        Self { ty, parts: parts.into() }
+    }
+
+    pub(crate) fn unit() -> Self {
+        Self::new(Ty::unit(), &[])
+    }
+
+    pub(crate) fn bool(value: Value) -> Self {
+        Self::new(Ty::BOOL, &[value])
+    }
+
+    pub(crate) fn usize(value: Value) -> Self {
+        Self::new(Ty::USIZE, &[value])
+    }
+}
+
+/// Where a value is.
+#[derive(Clone)]
+pub enum Place {
+    /// An immutable variable or a temporary, which gets memory only if it needs an address.
+    Value(Val),
+    Memory(Ty, Value),
+    /// What this slice refers to.
+    Elements(Val),
+}
+
+/// Where control flow meets: the end of a function, branch, loop or labelled block.
+#[derive(Default)]
+struct Join {
+    /// Set by the first value that arrives.
+    ty: Option<Ty>,
+}
+
+struct Target {
+    id: TargetId,
+    leave: Label,
+    /// How the next iteration of a loop is reached.
+    repeat: Option<ExitKind>,
+    join: Join,
+}
+
+/// One call of a function or closure. Several share an IR function when they are inlined.
+struct Frame {
+    instance: Rc<Instance>,
+    variables: Vec<Option<Place>>,
+    targets: Vec<Target>,
+    /// The block that `return` leaves, if the frame is inlined.
+    inlined: Option<Label>,
+    result: Join,
+    returns_slice: bool,
+    /// Everything in the frame keeps the location of its call.
+    tracks_caller: bool,
+}
+
+/// The IR function that is being written.
+struct Output {
+    builder: Builder<Function>,
+    /// Instructions that go before the rest, so that their results are visible everywhere.
+    prologue: Vec<Inst>,
+    constants: FxHashMap<Constant, Value>,
+    known: FxHashMap<Value, Constant>,
+    /// The extra parameter through which a large result is returned.
+    result_pointer: Option<Value>,
+}
+
+impl Output {
+    fn new(name: &str) -> Self {
+        Self {
+            builder: Builder::new(Function::new(name)),
+            prologue: Vec::new(),
+            constants: FxHashMap::default(),
+            known: FxHashMap::default(),
+            result_pointer: None,
+        }
+    }
+}
+
+pub struct Lowering {
+    module: Module,
+    locations: FxHashMap<Location, LocationId>,
+    messages: FxHashMap<Message, MessageId>,
+    data: FxHashMap<Data, DataId>,
+    /// By the address of their `Callee`. One that has two addresses is only lowered twice.
+    descriptions: FxHashMap<usize, Rc<Description>>,
+    functions: Vec<call::Lowered>,
+    /// The functions whose lowering has begun and not ended.
+    calls: Vec<Rc<Instance>>,
+    output: Output,
+    frame: Frame,
+}
+
+impl Lowering {
+    pub(crate) fn builder(&mut self) -> &mut Builder<Function> {
+        &mut self.output.builder
+    }
+
+    pub(crate) fn error<T>(&self, message: impl fmt::Display) -> Flow<T> {
+        let location = self.module[self.output.builder.location].clone();
+        Err(Stop::Error(BuildError { message: message.to_string(), location }.into()))
+    }
+
+    /// For what only a mismatch between the macros and this crate could cause.
+    fn malformed<T>(&self) -> Flow<T> {
+        self.error("isokern misread this code; please report it")
+    }
+
+    fn answer<T>(&self, probe: Probe, read: impl FnOnce(&Answer) -> Option<T>) -> Flow<T> {
+        self.frame.instance.answers.get(probe).and_then(read).map_or_else(|| self.malformed(), Ok)
+    }
+
+    /// Lowers something with its location.
+    fn at<T>(&mut self, line: u32, column: u32, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.output.builder.location;
+        if !self.frame.tracks_caller {
+            let location = Location { file: self.frame.instance.code.file.into(), line, column };
+            let entry = self.locations.entry(location);
+            self.output.builder.location =
+                *entry.or_insert_with_key(|location| self.module.add_location(location.clone()));
+        }
+        let result = lower(self);
+        self.output.builder.location = outer;
+        result
+    }
+}

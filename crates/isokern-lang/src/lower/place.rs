@@ -1,0 +1,178 @@
+//! Expressions that name a place: variables, fields, indexing and assignment.
+
+use isokern_ir::{Binary, Compare, FaultKind, Op, Type, Value};
+
+use super::{Flow, Kind, Lowering, Place, Ty, Val, shapes};
+use crate::twin::probe::Answer;
+use crate::twin::tree::{Expr, Probe, VariableId};
+
+impl Lowering {
+    /// `mutable` says that the place is about to be written or mutably borrowed.
+    pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+        match *expr {
+            Expr::At(line, column, inner) => self.at(line, column, |l| l.place(inner, mutable)),
+            Expr::Local(id) => {
+                self.frame.variables[id].clone().map_or_else(|| self.malformed(), Ok)
+            }
+            Expr::Field(base, name) => self.place(base, mutable).and_then(|b| self.field(b, name)),
+            Expr::Index(base, index, probe) => self.index(base, index, probe, mutable),
+            Expr::Deref(reference) => {
+                let reference = self.place(reference, mutable)?;
+                let ty = self.place_type(&reference);
+                if matches!(ty.kind(), Some(Kind::Struct(_))) {
+                    return self.error(format!("kernel code cannot use the `Deref` of a `{ty}`"));
+                }
+                self.deref(reference)
+            }
+            _ => {
+                let value = self.value(expr)?;
+                if mutable && !value.ty.is_reference() {
+                    return Ok(Place::Memory(value.ty.clone(), self.spill(&value, true)?));
+                }
+                Ok(Place::Value(value))
+            }
+        }
+    }
+
+    /// Gives a variable its first value.
+    pub(super) fn define(&mut self, id: VariableId, value: Val) -> Flow<()> {
+        let variable = &self.frame.instance.code.variables[id];
+        let changes = variable.mutable && (variable.replaced || !value.ty.is_reference());
+        // An array is put in memory once, and not at each use of a run-time index.
+        let place = if changes || value.ty.holds_array() {
+            Place::Memory(value.ty.clone(), self.spill(&value, changes)?)
+        } else {
+            Place::Value(value)
+        };
+        self.frame.variables[id] = Some(place);
+        Ok(())
+    }
+
+    pub(super) fn assign(&mut self, left: &Expr, value: Val) -> Flow<Val> {
+        match *left {
+            Expr::At(line, column, inner) => {
+                return self.at(line, column, |l| l.assign(inner, value));
+            }
+            Expr::Ignore => {}
+            Expr::Tuple(places) | Expr::Array(places) => {
+                for (place, part) in places.iter().zip(self.parts(value)?) {
+                    self.assign(place, part)?;
+                }
+            }
+            Expr::Local(id) if self.frame.variables[id].is_none() => {
+                // It was declared without a value, perhaps outside the current region.
+                let (layout, location) = (self.private_layout(&value.ty)?, self.builder().location);
+                let pointer = self.in_prologue(Op::Private(layout), Type::Ptr, location);
+                self.store(pointer, &value)?;
+                self.frame.variables[id] = Some(Place::Memory(value.ty, pointer));
+            }
+            _ => {
+                let place = self.place(left, true)?;
+                self.write(&place, value)?;
+            }
+        }
+        Ok(Val::unit())
+    }
+
+    fn index(&mut self, base: &Expr, index: &Expr, probe: Probe, mutable: bool) -> Flow<Place> {
+        let overload = self.answer(probe, |answer| match *answer {
+            Answer::Index { mutable: Some(twin), .. } if mutable => Some(Some(twin)),
+            Answer::Index { shared, .. } => Some(shared),
+            _ => None,
+        })?;
+        let base = self.place(base, mutable)?;
+        let base = self.peel(base)?;
+        let index = self.value(index)?;
+        let ty = self.place_type(&base);
+        if let Some(twin) = overload {
+            let base = self.borrow(&base, mutable)?;
+            let element = self.call(twin, vec![base, index])?;
+            return self.deref(Place::Value(element));
+        }
+        if ty.is(&shapes::VIEW) {
+            return self.view_element(&base, index);
+        }
+        if let (Ty::Array(_, length), Ty::Scalar(_)) = (&ty, &index.ty)
+            && let Some(position) = self.known(index.parts[0]).filter(|position| position < length)
+        {
+            return self.part(&base, position);
+        }
+        let slice = self.elements(base, mutable)?;
+        if !matches!(index.ty, Ty::Scalar(_)) {
+            return self.sub_slice(&slice, index).map(Place::Elements);
+        }
+        let (index, length) = (index.parts[0], slice.parts[1]);
+        let is_inside = self.compare(Compare::ULt, index, length);
+        let text = "index out of bounds: the len is {} but the index is {}";
+        self.check(is_inside, FaultKind::OutOfBounds, text, &[length, index]);
+        self.unchecked_element(&slice, index)
+    }
+
+    pub(crate) fn unchecked_element(&mut self, slice: &Val, index: Value) -> Flow<Place> {
+        let Ty::Slice { element, .. } = &slice.ty else { return self.malformed() };
+        let address = self.element_address(slice.parts[0], element, index);
+        Ok(Place::Memory((**element).clone(), address))
+    }
+
+    pub(crate) fn unchecked_slice(
+        &mut self,
+        slice: &Val,
+        start: Value,
+        length: Value,
+    ) -> Flow<Val> {
+        let Place::Memory(element, first) = self.unchecked_element(slice, start)? else {
+            return self.malformed();
+        };
+        Ok(Val::new(Ty::slice(element, false), &[first, length]))
+    }
+
+    fn sub_slice(&mut self, slice: &Val, range: Val) -> Flow<Val> {
+        let length = slice.parts[1];
+        let (zero, one) = (self.constant(0u64), self.constant(1u64));
+        let is = |shape| range.ty.is(shape);
+        let (start, end) = match range.parts[..] {
+            [start, end] if is(&shapes::RANGE) || is(&shapes::RANGE_INCLUSIVE) => {
+                (start, Some(end))
+            }
+            [start] if is(&shapes::RANGE_FROM) => (start, None),
+            [end] if is(&shapes::RANGE_TO) || is(&shapes::RANGE_TO_INCLUSIVE) => (zero, Some(end)),
+            [] if is(&shapes::RANGE_FULL) => (zero, None),
+            _ => return self.error(format!("kernel code cannot index with a `{}`", range.ty)),
+        };
+        let inclusive = is(&shapes::RANGE_INCLUSIVE) || is(&shapes::RANGE_TO_INCLUSIVE);
+        let (end, text) = match end {
+            Some(end) => {
+                let fits =
+                    self.compare(if inclusive { Compare::ULt } else { Compare::ULe }, end, length);
+                let text = "range end index {} out of range for slice of length {}";
+                self.check(fits, FaultKind::OutOfBounds, text, &[end, length]);
+                let end = if inclusive { self.binary(Binary::Add, end, one) } else { end };
+                (end, "slice index starts at {} but ends at {}")
+            }
+            None => (length, "range start index {} out of range for slice of length {}"),
+        };
+        if start != zero {
+            let is_ordered = self.compare(Compare::ULe, start, end);
+            self.check(is_ordered, FaultKind::OutOfBounds, text, &[start, end]);
+        }
+        let length = self.binary(Binary::Sub, end, start);
+        self.unchecked_slice(slice, start, length)
+    }
+
+    /// A view's shape was checked against its slice when it was made, so each axis is enough.
+    fn view_element(&mut self, view: &Place, index: Val) -> Flow<Place> {
+        let (elements, shape) = (self.read_part(view, 0)?, self.read_part(view, 1)?);
+        let axes = vec!["{}"; shape.parts.len()].join(", ");
+        let text = format!("index out of bounds: the shape is [{axes}] but the index is [{axes}]");
+        let values = [&shape.parts[..], &index.parts[..]].concat();
+        let mut position = None;
+        for (&along, &extent) in index.parts.iter().zip(&shape.parts) {
+            let is_inside = self.compare(Compare::ULt, along, extent);
+            self.check(is_inside, FaultKind::OutOfBounds, &text, &values);
+            let row = position.map(|outer| self.binary(Binary::Mul, outer, extent));
+            position = Some(row.map_or(along, |row| self.binary(Binary::Add, row, along)));
+        }
+        let Some(position) = position else { return self.malformed() };
+        self.unchecked_element(&elements, position)
+    }
+}

@@ -1,0 +1,166 @@
+//! The methods of iterators and ranges. An adaptor only records itself, for the loop to read.
+
+use std::iter::{Copied, Enumerate, Map, Product, Rev, Skip, StepBy, Sum, Take, Zip};
+use std::ops::{Range, RangeInclusive};
+
+use isokern_ir::{Compare, FaultKind};
+
+use crate::lower::{Flow, Lowering, Place, Shape, Ty, Val, shapes};
+use crate::twin::tree::Operator;
+use crate::value::Leaves;
+use crate::{Value, func, only_in_kernels};
+
+#[func(extend)]
+impl<I: Iterator> IteratorMethods<I> for I {
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::REV))]
+    fn rev(self) -> Rev<I> {}
+
+    #[intrinsic(step_by)]
+    fn step_by(self, step: usize) -> StepBy<I> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::ENUMERATE))]
+    fn enumerate(self) -> Enumerate<I> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::ZIP))]
+    fn zip<U: IntoIterator>(self, other: U) -> Zip<I, U::IntoIter> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::COPIED))]
+    fn copied(self) -> Copied<I> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::TAKE))]
+    fn take(self, count: usize) -> Take<I> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::SKIP))]
+    fn skip(self, count: usize) -> Skip<I> {}
+
+    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::MAP))]
+    fn map<B, F: FnMut(I::Item) -> B>(self, change: F) -> Map<I, F> {}
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, initial: B, mut combine: F) -> B {
+        let mut result = initial;
+        for item in self {
+            result = combine(result, item);
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn for_each<F: FnMut(I::Item)>(self, mut visit: F) {
+        for item in self {
+            visit(item);
+        }
+    }
+
+    #[inline(always)]
+    fn sum<S: Sum<I::Item> + Value>(self) -> S {
+        self.fold(empty_sum::<S, I::Item>(), |sum, item| add(sum, item))
+    }
+
+    #[inline(always)]
+    fn product<P: Product<I::Item> + Value>(self) -> P {
+        self.fold(empty_product::<P, I::Item>(), |product, item| multiply(product, item))
+    }
+
+    /// `std` lets `any` and `all` stop part of the way and go on later, and kernel code cannot.
+    #[inline(always)]
+    fn any<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
+        for item in self {
+            if test(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn all<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
+        !self.any(|item| !test(item))
+    }
+}
+
+#[func]
+#[intrinsic(|lowering, _| lowering.host_value(&S::ty(), &Leaves::of(&empty_sum::<S, A>())))]
+fn empty_sum<S: Sum<A> + Value, A>() -> S {
+    std::iter::empty().sum()
+}
+
+#[func]
+#[intrinsic(|lowering, _| lowering.host_value(&P::ty(), &Leaves::of(&empty_product::<P, A>())))]
+fn empty_product<P: Product<A> + Value, A>() -> P {
+    std::iter::empty().product()
+}
+
+#[func]
+#[intrinsic(|lowering, arguments| combine(lowering, arguments, Operator::Add))]
+fn add<S, A>(_: S, _: A) -> S {
+    only_in_kernels("add")
+}
+
+#[func]
+#[intrinsic(|lowering, arguments| combine(lowering, arguments, Operator::Mul))]
+fn multiply<P, A>(_: P, _: A) -> P {
+    only_in_kernels("multiply")
+}
+
+fn combine(lowering: &mut Lowering, arguments: &[Place], operator: Operator) -> Flow<Val> {
+    let (total, item) = (lowering.read(&arguments[0])?, lowering.read(&arguments[1])?);
+    if !matches!(total.ty, Ty::Scalar(_)) {
+        return lowering.error("kernel code has `sum` and `product` only for numbers: use `fold`");
+    }
+    lowering.arithmetic(operator, total, item)
+}
+
+#[func(extend)]
+impl<T: PartialOrd> RangeMethods<T> for Range<T> {
+    #[inline(always)]
+    fn contains(&self, value: &T) -> bool {
+        self.start <= *value && *value < self.end
+    }
+
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        !(self.start < self.end)
+    }
+}
+
+#[func(extend)]
+impl<T: PartialOrd> InclusiveMethods<T> for RangeInclusive<T> {
+    #[intrinsic(|lowering, arguments| bound(lowering, arguments, "start"))]
+    fn start(&self) -> &T {}
+
+    #[intrinsic(|lowering, arguments| bound(lowering, arguments, "end"))]
+    fn end(&self) -> &T {}
+
+    #[inline(always)]
+    fn contains(&self, value: &T) -> bool {
+        self.start() <= value && value <= self.end()
+    }
+
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        !(self.start() <= self.end())
+    }
+}
+
+fn adapt(lowering: &mut Lowering, arguments: &[Place], shape: &'static Shape) -> Flow<Val> {
+    // A slice's iterator is the slice, which as a receiver has been dereferenced.
+    let fields = arguments.iter().map(|argument| match argument {
+        Place::Elements(slice) => Ok(slice.clone()),
+        _ => lowering.read(argument),
+    });
+    let fields = fields.collect::<Flow<_>>()?;
+    lowering.structure(shape, fields)
+}
+
+fn step_by(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
+    let (step, zero) = (lowering.read(&arguments[1])?.parts[0], lowering.constant(0u64));
+    let advances = lowering.compare(Compare::Ne, step, zero);
+    lowering.check(advances, FaultKind::Assertion, "assertion failed: step != 0", &[]);
+    adapt(lowering, arguments, &shapes::STEP_BY)
+}
+
+fn bound(lowering: &mut Lowering, arguments: &[Place], name: &str) -> Flow<Val> {
+    let bound = lowering.field(arguments[0].clone(), name)?;
+    lowering.borrow(&bound, false)
+}

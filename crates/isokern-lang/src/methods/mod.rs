@@ -1,0 +1,18 @@
+//! What the methods of `std`'s types mean in a kernel.
+//!
+//! A method call looks for its hidden sibling, and these traits supply the siblings that `std`
+//! cannot. Every twin imports them all, so no two may give one type a method of the same name.
+
+mod common;
+mod iterator;
+mod option;
+mod slice;
+pub mod std_functions;
+
+pub use common::{
+    CloneMethods as _, DefaultMethods as _, FromMethods as _, IntoMethods as _, OrdMethods as _,
+    OrderingMethods as _, PartialOrdMethods as _,
+};
+pub use iterator::{InclusiveMethods as _, IteratorMethods as _, RangeMethods as _};
+pub use option::{BoolMethods as _, BorrowedOptionMethods as _, OptionMethods as _};
+pub use slice::{ArrayMethods as _, SliceMethods as _};

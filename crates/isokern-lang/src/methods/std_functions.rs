@@ -1,0 +1,69 @@
+//! The free functions of `std` that kernel code can call. The macros know their names.
+
+use crate::lower::{Flow, Lowering, Place, Val};
+use crate::{Value, func, only_in_kernels};
+
+#[func]
+#[intrinsic(exchange)]
+pub fn swap<T>(a: &mut T, b: &mut T) {
+    std::mem::swap(a, b);
+}
+
+#[func]
+#[inline(always)]
+#[track_caller]
+pub fn replace<T>(place: &mut T, mut value: T) -> T {
+    std::mem::swap(place, &mut value);
+    value
+}
+
+#[func]
+#[inline(always)]
+#[track_caller]
+pub fn min<T: Ord>(a: T, b: T) -> T {
+    a.min(b)
+}
+
+#[func]
+#[inline(always)]
+#[track_caller]
+pub fn max<T: Ord>(a: T, b: T) -> T {
+    a.max(b)
+}
+
+#[func]
+#[inline(always)]
+pub fn size_of<T>() -> usize {
+    const { std::mem::size_of::<T>() }
+}
+
+#[func]
+#[inline(always)]
+pub fn align_of<T>() -> usize {
+    const { std::mem::align_of::<T>() }
+}
+
+#[func]
+#[inline(always)]
+pub fn spin_loop() {}
+
+#[func]
+#[intrinsic(|lowering, arguments| generate::<T>(lowering, &arguments[0], N as u64))]
+pub fn from_fn<T: Value, const N: usize, F: FnMut(usize) -> T>(_: F) -> [T; N] {
+    only_in_kernels("from_fn")
+}
+
+fn exchange(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
+    let (a, b) = (lowering.deref(arguments[0].clone())?, lowering.deref(arguments[1].clone())?);
+    let (first, second) = (lowering.read(&a)?, lowering.read(&b)?);
+    lowering.write(&a, second)?;
+    lowering.write(&b, first)?;
+    Ok(Val::unit())
+}
+
+fn generate<T: Value>(lowering: &mut Lowering, make: &Place, length: u64) -> Flow<Val> {
+    let make = lowering.stateful(make.clone())?;
+    lowering.generate(T::ty(), length, |lowering, index| {
+        lowering.invoke(make.clone(), vec![Val::usize(index)])
+    })
+}

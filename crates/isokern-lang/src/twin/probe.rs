@@ -1,0 +1,197 @@
+//! Asking rustc about code that never runs.
+//!
+//! A [`Slot`] is declared before the copy of a body, with its type left open. The copy passes it to
+//! a function that ties that type to an expression's, and after the copy another function turns the
+//! slot into an [`Answer`].
+
+use std::marker::PhantomData;
+
+use isokern_ir::{Shown, Type};
+
+use super::{Callee, Overload, Twin, conjure, tag};
+use crate::lower::{Shape, Ty};
+use crate::value::{Leaves, Struct, Value};
+
+pub struct Slot<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Slot<T> {}
+
+impl<T> Slot<T> {
+    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    pub fn of(_: &T) -> Self {
+        Self::new()
+    }
+
+    pub fn value(self) -> T {
+        never_run()
+    }
+}
+
+pub enum Answer {
+    Primitive(Shown),
+    Constant(Ty, Leaves),
+    Callee(Callee),
+    Shape(&'static Shape),
+    Length(u64),
+    Overload(Option<Callee>),
+    Index { shared: Option<Callee>, mutable: Option<Callee> },
+}
+
+pub(super) fn never_run() -> ! {
+    unreachable!("the copy of a body is never run")
+}
+
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot have a literal of type `{Self}`, or cast to it",
+    note = "it has `bool`, integers of 8 to 64 bits, `usize`, `isize`, `f32` and `f64`"
+)]
+pub trait Primitive: Copy {
+    const SHOWN: Shown;
+}
+
+macro_rules! primitives {
+    ($($kind:ident: $($ty:ident $bits:ident)*;)*) => {$($(
+        impl Primitive for $ty {
+            const SHOWN: Shown = Shown::$kind(Type::$bits);
+        }
+    )*)*};
+}
+
+primitives! {
+    Signed: i8 I8 i16 I16 i32 I32 i64 I64 isize I64;
+    Unsigned: u8 I8 u16 I16 u32 I32 u64 I64 usize I64;
+    Float: f32 F32 f64 F64;
+}
+
+impl Primitive for bool {
+    const SHOWN: Shown = Shown::Bool;
+}
+
+pub fn see<T>(_: Slot<T>, value: T) -> T {
+    value
+}
+
+pub fn primitive<T: Primitive>(_: Slot<T>) -> Answer {
+    Answer::Primitive(T::SHOWN)
+}
+
+pub fn callee<T: Twin>(_: Slot<T>) -> Answer {
+    Answer::Callee(T::describe)
+}
+
+pub fn shape<T: Struct>(_: Slot<T>) -> Answer {
+    Answer::Shape(T::SHAPE)
+}
+
+pub fn length<T, const N: usize>(_: Slot<[T; N]>) -> Answer {
+    Answer::Length(N as u64)
+}
+
+/// Lets `?` apply to nothing else.
+pub fn optional<T>(option: Option<T>) -> Option<T> {
+    option
+}
+
+/// What a constant's closure gives its value to.
+pub struct Out(());
+
+pub struct Put<T>(Answer, PhantomData<T>);
+
+impl Out {
+    pub fn put<T: Value>(self, value: &T) -> Put<T> {
+        Put(Answer::Constant(T::ty(), Leaves::of(value)), PhantomData)
+    }
+}
+
+/// A closure can name what is in scope only inside the copy, and can be run from outside it.
+pub fn constant<T, F: Fn(Out) -> Put<T>>(_: Slot<F>, _: F) -> T {
+    never_run()
+}
+
+pub fn evaluate<T, F: Fn(Out) -> Put<T> + Copy>(_: Slot<F>) -> Answer {
+    conjure::<F>()(Out(())).0
+}
+
+pub struct Operands<Tag, L: ?Sized, R>(PhantomData<(Tag, R, L)>);
+
+pub fn only<Tag, L>(_: Slot<Operands<Tag, L, ()>>, _: Tag, operand: L) -> L {
+    operand
+}
+
+pub fn left<Tag, L, R>(_: Slot<Operands<Tag, L, R>>, _: Tag, operand: L) -> L {
+    operand
+}
+
+pub fn place<Tag, L, R>(_: Slot<Operands<Tag, L, R>>, _: Tag, operand: &mut L) -> &mut L {
+    operand
+}
+
+pub fn indexed<L: ?Sized, R>(_: Slot<Operands<tag::Index, L, R>>, base: &L) -> &L {
+    base
+}
+
+pub fn right<Tag, L: ?Sized, R>(_: Slot<Operands<Tag, L, R>>, operand: R) -> R {
+    operand
+}
+
+pub fn mutably<L: ?Sized, R>(
+    _: Slot<Operands<tag::Index, L, R>>,
+) -> Slot<Operands<tag::IndexMut, L, R>> {
+    Slot::new()
+}
+
+pub fn index(shared: Answer, mutable: Answer) -> Answer {
+    let twin = |answer| if let Answer::Overload(twin) = answer { twin } else { None };
+    Answer::Index { shared: twin(shared), mutable: twin(mutable) }
+}
+
+/// On `(&slot).overload()` rustc tries this trait first, and [`LacksOverload`] if it does not apply.
+pub trait HasOverload {
+    fn overload(&self) -> Answer;
+}
+
+impl<Tag, L: Overload<Tag, R> + ?Sized, R> HasOverload for Slot<Operands<Tag, L, R>> {
+    fn overload(&self) -> Answer {
+        Answer::Overload(L::twin())
+    }
+}
+
+pub trait LacksOverload {
+    fn overload(&self) -> Answer {
+        Answer::Overload(None)
+    }
+}
+
+impl<T> LacksOverload for &Slot<T> {}
+
+/// All the variants of an enum, to be asked whether its `==` is the derived one.
+pub struct Variants<'a, T>(pub &'a [T]);
+
+pub trait HasEquality {
+    fn is_by_variant(&self) -> bool;
+}
+
+impl<T: PartialEq> HasEquality for Variants<'_, T> {
+    fn is_by_variant(&self) -> bool {
+        let numbered = || self.0.iter().enumerate();
+        numbered().all(|(i, a)| numbered().all(|(j, b)| (a == b) == (i == j)))
+    }
+}
+
+pub trait LacksEquality {
+    fn is_by_variant(&self) -> bool {
+        false
+    }
+}
+
+impl<T> LacksEquality for &Variants<'_, T> {}

@@ -1,0 +1,261 @@
+//! The traits of the types that kernels can use.
+
+use std::marker::PhantomData;
+use std::ops::{Range, RangeInclusive};
+
+use bytemuck::Pod;
+use isokern_ir::Type;
+
+use crate::lower::{Shape, Ty, shapes};
+use crate::twin::probe::Primitive;
+
+/// A type that kernel code can hold. Derive it for structs and fieldless enums.
+///
+/// A generic function needs this bound on `T` only to name a constant of that type or a
+/// `None::<T>`. Every other trait of isokern includes it.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot use a value of type `{Self}`",
+    note = "derive `Value` for a struct or a fieldless enum, and bound a generic type by `Value`",
+    note = "to pass a function, wrap it in a closure: `|x| f(x)`"
+)]
+pub trait Value {
+    #[doc(hidden)]
+    fn ty() -> Ty;
+
+    #[doc(hidden)]
+    fn flatten(&self, leaves: &mut Leaves);
+}
+
+/// A [`Value`] that is `Copy` and holds no reference, so a launch can pass it by value and shared
+/// memory can hold it. It comes with the derives of `Value` and `Element`.
+///
+/// # Safety
+///
+/// The type holds no reference.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not plain data",
+    note = "derive `Clone`, `Copy` and `Value` for it, or `Arguments` if it holds slices"
+)]
+pub unsafe trait Plain: Value + Copy + 'static {}
+
+/// [`Plain`] data for which any bits are valid, so buffers can hold it.
+///
+/// Derive it for a `repr(C)` struct of elements that has no padding.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an element of a buffer",
+    note = "elements are numbers, arrays of elements, and `repr(C)` structs that derive `Element`"
+)]
+pub trait Element: Plain + Pod {}
+
+/// A struct that kernel code can build, whatever the types of its fields.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot build a `{Self}`",
+    note = "derive `Value` for a struct; the only enum with fields is `Option`"
+)]
+pub trait Struct {
+    const SHAPE: &'static Shape;
+}
+
+/// The scalars of a value on the host, in the order of its type's.
+#[derive(Default)]
+pub struct Leaves(pub(crate) Vec<Leaf>);
+
+pub(crate) enum Leaf {
+    Bits(u64),
+    /// A reference to these.
+    Target(Leaves),
+}
+
+impl Leaves {
+    pub fn of<T: Value>(value: &T) -> Self {
+        let mut leaves = Self::default();
+        value.flatten(&mut leaves);
+        leaves
+    }
+
+    pub fn bits(&mut self, bits: u64) {
+        self.0.push(Leaf::Bits(bits));
+    }
+
+    fn slice<T: Value>(&mut self, elements: &[T]) {
+        let mut target = Self::default();
+        elements.iter().for_each(|element| element.flatten(&mut target));
+        self.0.push(Leaf::Target(target));
+        self.bits(elements.len() as u64);
+    }
+
+    /// The constants that a launch passes for a plain value.
+    pub fn arguments<T: Plain>(value: &T) -> impl Iterator<Item = isokern_ir::Constant> + use<T> {
+        let types = T::ty().scalars().into_iter().map(|(_, ty)| ty);
+        types.zip(Self::of(value).0).map(|(ty, leaf)| {
+            let bits = if let Leaf::Bits(bits) = leaf { bits } else { 0 };
+            isokern_ir::Constant::new(if ty == Type::Bool { Type::I8 } else { ty }, bits)
+        })
+    }
+}
+
+macro_rules! primitives {
+    ($($ty:ty),* => |$value:ident| $bits:expr) => {$(
+        impl Value for $ty {
+            fn ty() -> Ty {
+                Ty::Scalar(Self::SHOWN)
+            }
+
+            fn flatten(&self, leaves: &mut Leaves) {
+                let $value = *self;
+                leaves.bits($bits as u64);
+            }
+        }
+
+        // SAFETY: it holds only plain data.
+        unsafe impl Plain for $ty {}
+    )*};
+}
+
+primitives!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize => |value| value);
+primitives!(f32, f64 => |value| value.to_bits());
+
+macro_rules! elements {
+    ($($ty:ty)*) => {$(impl Element for $ty {})*};
+}
+
+elements!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+
+impl<T: Value, const N: usize> Value for [T; N] {
+    fn ty() -> Ty {
+        Ty::array(T::ty(), N as u64)
+    }
+
+    fn flatten(&self, leaves: &mut Leaves) {
+        self.iter().for_each(|element| element.flatten(leaves));
+    }
+}
+
+// SAFETY: it holds only plain data.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+impl<T: Element, const N: usize> Element for [T; N] {}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt)*))*) => {$(
+        impl<$($part: Value),*> Value for ($($part,)*) {
+            fn ty() -> Ty {
+                Ty::tuple(vec![$($part::ty()),*])
+            }
+
+            fn flatten(&self, _leaves: &mut Leaves) {
+                $(self.$index.flatten(_leaves);)*
+            }
+        }
+
+        // SAFETY: it holds only plain data.
+        unsafe impl<$($part: Plain),*> Plain for ($($part,)*) {}
+    )*};
+}
+
+tuples! {
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5) (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+impl<T: Value> Value for Option<T> {
+    fn ty() -> Ty {
+        Ty::option(T::ty())
+    }
+
+    fn flatten(&self, leaves: &mut Leaves) {
+        self.is_some().flatten(leaves);
+        match self {
+            Some(value) => value.flatten(leaves),
+            None => (0..T::ty().scalar_count()).for_each(|_| leaves.bits(0)),
+        }
+    }
+}
+
+// SAFETY: it holds only plain data.
+unsafe impl<T: Plain> Plain for Option<T> {}
+
+macro_rules! references {
+    ($writable:literal $($mutable:tt)?) => {
+        impl<T: Value> Value for &$($mutable)? T {
+            fn ty() -> Ty {
+                Ty::reference(T::ty())
+            }
+
+            fn flatten(&self, leaves: &mut Leaves) {
+                leaves.0.push(Leaf::Target(Leaves::of::<T>(self)));
+                if let Ty::Array(_, length) = T::ty() {
+                    leaves.bits(length);
+                }
+            }
+        }
+
+        impl<T: Value> Value for &$($mutable)? [T] {
+            fn ty() -> Ty {
+                Ty::slice(T::ty(), $writable)
+            }
+
+            fn flatten(&self, leaves: &mut Leaves) {
+                leaves.slice(self);
+            }
+        }
+    };
+}
+
+references!(false);
+references!(true mut);
+
+impl<T: ?Sized> Value for PhantomData<T> {
+    fn ty() -> Ty {
+        Ty::unit()
+    }
+
+    fn flatten(&self, _: &mut Leaves) {}
+}
+
+// SAFETY: it holds only plain data.
+unsafe impl<T: ?Sized + 'static> Plain for PhantomData<T> {}
+
+impl<T: Value> Value for Range<T> {
+    fn ty() -> Ty {
+        Ty::structure(&shapes::RANGE, vec![T::ty(), T::ty()])
+    }
+
+    fn flatten(&self, leaves: &mut Leaves) {
+        self.start.flatten(leaves);
+        self.end.flatten(leaves);
+    }
+}
+
+impl<T: Value> Value for RangeInclusive<T> {
+    fn ty() -> Ty {
+        Ty::structure(&shapes::RANGE_INCLUSIVE, vec![T::ty(), T::ty()])
+    }
+
+    fn flatten(&self, leaves: &mut Leaves) {
+        self.start().flatten(leaves);
+        self.end().flatten(leaves);
+    }
+}
+
+macro_rules! std_enums {
+    ($($ty:ty: $($variant:ident)*;)*) => {$(
+        impl Value for $ty {
+            fn ty() -> Ty {
+                let variants = [$((stringify!($variant), Self::$variant as i64)),*];
+                Ty::enumeration("Ordering", &variants, true)
+            }
+
+            fn flatten(&self, leaves: &mut Leaves) {
+                leaves.bits(*self as u64);
+            }
+        }
+
+        // SAFETY: it holds only plain data.
+        unsafe impl Plain for $ty {}
+    )*};
+}
+
+std_enums! {
+    std::cmp::Ordering: Less Equal Greater;
+    std::sync::atomic::Ordering: Relaxed Release Acquire AcqRel SeqCst;
+}

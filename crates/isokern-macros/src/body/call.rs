@@ -1,0 +1,167 @@
+//! Calls and closures. The copy calls each function's hidden sibling, so rustc resolves it.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnType, Type};
+
+use super::{Body, Question};
+use crate::syntax::{
+    bare_expr, bare_type, is_capitalised, is_slice_reference, private, sibling, unsupported,
+};
+
+pub const FREE_SIBLING: &str = "__kernel_version";
+
+pub const NO_ALLOCATION: &str =
+    "kernel code cannot allocate: use a fixed array, shared memory or a buffer";
+
+const PRIMITIVES: [&str; 14] = [
+    "bool", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "f32",
+    "f64",
+];
+
+/// Functions of `std` that have twins in `__private::std_functions`.
+const STD_FUNCTIONS: [&str; 8] =
+    ["swap", "replace", "min", "max", "size_of", "align_of", "from_fn", "spin_loop"];
+
+pub fn allocates(segment: &PathSegment) -> bool {
+    ["Box", "Vec", "String", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"]
+        .iter()
+        .any(|name| segment.ident == name)
+}
+
+pub fn is_primitive_type(ty: &Type) -> bool {
+    let Type::Path(path) = bare_type(ty) else { return false };
+    PRIMITIVES.iter().any(|name| path.path.is_ident(name))
+}
+
+pub fn is_option_variant(path: &Path, variant: &str) -> bool {
+    let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
+    names.next().is_some_and(|last| last == variant)
+        && names.next().is_none_or(|owner| owner == "Option")
+}
+
+impl Body {
+    pub(super) fn call(&mut self, expr: &mut Expr) -> syn::Result<TokenStream> {
+        let Expr::Call(call) = expr else { return Err(unsupported(expr, "expected a call")) };
+        let mut path = match bare_expr(&call.func) {
+            Expr::Path(path) if self.variable(&call.func).is_none() => path.clone(),
+            _ => {
+                let (closure, arguments) = (self.expr(&mut call.func)?, self.each(&mut call.args)?);
+                return Ok(quote!(E::Invoke(&#closure, #arguments)));
+            }
+        };
+        if path.path.segments.iter().any(allocates) {
+            return Err(unsupported(&call.func, NO_ALLOCATION));
+        }
+        if self.name.as_ref().is_some_and(|name| path.path.is_ident(name)) {
+            return Err(unsupported(&call.func, "kernel code cannot recurse: use a loop"));
+        }
+        let (span, arguments) = (call.func.span(), self.each(&mut call.args)?);
+        if is_option_variant(&path.path, "Some") {
+            return Ok(quote!(E::Some(#arguments)));
+        }
+        if path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)) {
+            let probe = self.see(expr, Question::Shape, span);
+            return Ok(quote!(E::TupleStruct(#probe, #arguments)));
+        }
+        redirect_to_sibling(&mut path)?;
+        *call.func = path.into();
+        let probe = self.resolve(expr, span);
+        Ok(quote!(E::Call(#probe, #arguments)))
+    }
+
+    pub(super) fn method_call(&mut self, expr: &mut Expr) -> syn::Result<TokenStream> {
+        let Expr::MethodCall(call) = expr else { return Err(unsupported(expr, "expected a call")) };
+        if ["to_vec", "to_owned", "to_string", "collect"].iter().any(|name| call.method == name) {
+            return Err(unsupported(&call.method, NO_ALLOCATION));
+        }
+        let (receiver, arguments) = (self.expr(&mut call.receiver)?, self.each(&mut call.args)?);
+        let span = call.method.span();
+        call.method = sibling(&call.method);
+        let probe = self.resolve(expr, span);
+        Ok(quote!(E::Method(#probe, &#receiver, #arguments)))
+    }
+
+    /// Records the twin that a call of a sibling names, and gives the call its usual type back.
+    fn resolve(&mut self, call: &mut Expr, span: Span) -> usize {
+        let (slot, probe) = self.probe(Question::Callee, span);
+        *call = Expr::Verbatim(quote_spanned!(span=> #call.record(#slot)));
+        probe
+    }
+
+    pub(super) fn closure(&mut self, closure: &mut ExprClosure) -> syn::Result<TokenStream> {
+        if let Some(token) = closure.asyncness {
+            return Err(unsupported(token, "kernel code cannot be `async`"));
+        }
+        let (outer_variables, earlier_uses) = (self.variables.len(), self.uses.len());
+        let outer_targets = std::mem::take(&mut self.targets);
+        let walked = self.scoped(|body| {
+            let parameters = closure.inputs.iter_mut().map(|input| body.irrefutable(input));
+            let parameters = parameters.collect::<syn::Result<Vec<_>>>()?;
+            syn::Result::Ok((parameters, body.expr(&mut closure.body)?))
+        });
+        self.targets = outer_targets;
+        let (parameters, tree) = walked?;
+
+        let mut captures = self.uses[earlier_uses..].to_vec();
+        captures.retain(|&id| id < outer_variables);
+        captures.sort_unstable();
+        captures.dedup();
+        let (value, moves) = (&closure.body, closure.capture.is_some());
+        // A closure is borrow-checked on its own, so it needs its own `loop {}`.
+        *closure.body = Expr::Verbatim(quote!({ loop {} (#value) }));
+        let returns_slice =
+            matches!(&closure.output, ReturnType::Type(_, ty) if is_slice_reference(ty));
+        Ok(quote! {
+            E::Closure(&__tree::Closure {
+                captures: &[#(#captures),*],
+                moves: #moves,
+                lambda: __tree::Lambda {
+                    parameters: &[#(#parameters),*],
+                    body: #tree,
+                    returns_slice: #returns_slice,
+                },
+            })
+        })
+    }
+}
+
+/// `f::<T>` becomes `f::sibling::<T>`, on the type that shares its name, and `Type::f` becomes
+/// `Type::sibling_of_f`.
+fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
+    let private = private();
+    let segments = &mut function.path.segments;
+    let Some(last) = segments.pop().map(|pair| pair.into_value()) else { return Ok(()) };
+    let is_type = |owner: &PathSegment| {
+        is_capitalised(&owner.ident) || PRIMITIVES.iter().any(|name| owner.ident == name)
+    };
+    if function.qself.is_some() || segments.last().is_some_and(is_type) {
+        if let (None, Some(owner)) = (&function.qself, segments.last())
+            && ["Default", "From", "Into", "Clone", "Ord"].iter().any(|name| owner.ident == name)
+        {
+            // These traits of `std` have their siblings elsewhere, so let inference find them.
+            let name = sibling(&last.ident);
+            *function = syn::parse_quote!(<_>::#name);
+            return Ok(());
+        }
+        segments.push(PathSegment { ident: sibling(&last.ident), ..last });
+        return Ok(());
+    }
+
+    let std_modules = ["std", "core", "mem", "cmp", "array", "hint"];
+    let in_std = match segments.first() {
+        Some(first) => std_modules.iter().any(|name| first.ident == name),
+        None => last.ident == "size_of" || last.ident == "align_of",
+    };
+    let (name, span) = (&last.ident, last.ident.span());
+    if in_std && STD_FUNCTIONS.iter().any(|known| name == known) {
+        function.path = syn::parse_quote!(#private::std_functions::#name);
+    } else if segments.first().is_some_and(|first| first.ident == "std" || first.ident == "core") {
+        return Err(unsupported(name, &format!("kernel code cannot call `{name}` of `std`")));
+    } else {
+        segments.push(PathSegment { ident: name.clone(), arguments: PathArguments::None });
+    }
+    function.path.segments.push(PathSegment { ident: Ident::new(FREE_SIBLING, span), ..last });
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! Expressions other than calls and control flow.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLimits, Stmt, UnOp};
+
+use super::{Body, Question, SELF};
+use crate::operator::{Operator, tag};
+use crate::syntax::{bare_expr, hidden, member_name, optional, position, unsupported};
+use crate::twin::check_type;
+
+impl Body {
+    pub(super) fn expr(&mut self, expr: &mut Expr) -> syn::Result<TokenStream> {
+        let (span, tree) = match expr {
+            Expr::Lit(literal) => {
+                let (value, span) = (number(&literal.lit)?, literal.lit.span());
+                if let Lit::Bool(value) = &literal.lit {
+                    return Ok(quote!(E::Bool(#value)));
+                }
+                let probe = self.see(expr, Question::Primitive, span);
+                return Ok(quote!(E::Number(#value, #probe)));
+            }
+            Expr::Path(_) => return Ok(self.path(expr)),
+            Expr::Const(_) => return Ok(self.evaluated_on_host(expr)),
+            Expr::Array(array) if array.elems.is_empty() => return Ok(self.evaluated_on_host(expr)),
+            Expr::Paren(paren) => return self.expr(&mut paren.expr),
+            Expr::Group(group) => return self.expr(&mut group.expr),
+            Expr::Infer(_) => return Ok(quote!(E::Ignore)),
+            Expr::Tuple(tuple) => {
+                let parts = self.each(&mut tuple.elems)?;
+                return Ok(quote!(E::Tuple(#parts)));
+            }
+            Expr::Array(array) => {
+                let elements = self.each(&mut array.elems)?;
+                (array.bracket_token.span.open(), quote!(E::Array(#elements)))
+            }
+            Expr::Repeat(repeat) => {
+                let (span, element) = (repeat.semi_token.span, self.expr(&mut repeat.expr)?);
+                let probe = self.see(expr, Question::Length, span);
+                (span, quote!(E::Repeat(&#element, #probe)))
+            }
+            Expr::Struct(literal) => {
+                let (span, (fields, rest)) = (literal.path.span(), self.fields(literal)?);
+                let probe = self.see(expr, Question::Shape, span);
+                (span, quote!(E::Struct(#probe, #fields, #rest)))
+            }
+            Expr::Range(range) => {
+                let start = self.maybe(range.start.as_deref_mut())?;
+                let end = self.maybe(range.end.as_deref_mut())?;
+                let inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                return Ok(quote!(E::Range(#start, #end, #inclusive)));
+            }
+            Expr::Field(field) => {
+                let (base, name) = (self.expr(&mut field.base)?, member_name(&field.member));
+                (field.member.span(), quote!(E::Field(&#base, #name)))
+            }
+            Expr::Index(index) => {
+                let span = index.bracket_token.span.open();
+                let (base, position) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
+                let (slot, probe) = self.probe(Question::IndexOverload, span);
+                let (left, right) = (&index.expr, &index.index);
+                let left = quote_spanned!(span=> __probe::indexed(#slot, &(#left)));
+                let right = quote_spanned!(span=> __probe::right(#slot, #right));
+                (*index.expr, *index.index) = (Expr::Verbatim(left), Expr::Verbatim(right));
+                (span, quote!(E::Index(&#base, &#position, #probe)))
+            }
+            Expr::Reference(reference) => {
+                let mutable = reference.mutability.is_some();
+                if mutable {
+                    self.mark_replaced(&reference.expr);
+                }
+                let place = self.expr(&mut reference.expr)?;
+                (reference.and_token.span, quote!(E::Borrow(&#place, #mutable)))
+            }
+            Expr::Assign(assign) => {
+                self.mark_assigned(&assign.left)?;
+                let (place, value) = (self.expr(&mut assign.left)?, self.expr(&mut assign.right)?);
+                (assign.eq_token.span, quote!(E::Assign(&#place, &#value)))
+            }
+            Expr::Unary(unary) => (unary.op.span(), self.unary(unary)?),
+            Expr::Binary(binary) => (binary.op.span(), self.binary(binary)?),
+            Expr::Cast(cast) => {
+                let span = cast.as_token.span;
+                let (slot, tree) = self.cast(cast)?;
+                *expr = Expr::Verbatim(quote_spanned!(span=> __probe::see(#slot, #expr)));
+                (span, tree)
+            }
+            Expr::Call(call) => (call.func.span(), self.call(expr)?),
+            Expr::MethodCall(call) => (call.method.span(), self.method_call(expr)?),
+            Expr::Closure(closure) => (closure.or1_token.span, self.closure(closure)?),
+            Expr::Macro(call) => (call.mac.path.span(), self.macro_call(expr)?),
+            _ => self.control(expr)?,
+        };
+        let at = position(span);
+        Ok(quote!(E::At(#at, &#tree)))
+    }
+
+    fn path(&mut self, expr: &mut Expr) -> TokenStream {
+        let Some(id) = self.variable(expr) else { return self.evaluated_on_host(expr) };
+        self.uses.push(id);
+        if matches!(expr, Expr::Path(path) if path.path.is_ident("self")) {
+            let this = Ident::new(SELF, hidden(SELF).span().located_at(expr.span()));
+            *expr = Expr::Verbatim(this.into_token_stream());
+        }
+        quote!(E::Local(#id))
+    }
+
+    /// A constant, a static, a const generic, a variant or `None`.
+    pub(super) fn evaluated_on_host(&mut self, expr: &mut Expr) -> TokenStream {
+        let (copy, probe) = self.constant(expr, expr.span());
+        *expr = Expr::Verbatim(copy);
+        quote!(E::Constant(#probe))
+    }
+
+    fn fields(&mut self, literal: &mut ExprStruct) -> syn::Result<(TokenStream, TokenStream)> {
+        let mut fields = Vec::new();
+        for field in &mut literal.fields {
+            let (name, value) = (member_name(&field.member), self.expr(&mut field.expr)?);
+            field.colon_token.get_or_insert_default();
+            fields.push(quote!((#name, #value)));
+        }
+        Ok((quote!(&[#(#fields),*]), self.maybe(literal.rest.as_deref_mut())?))
+    }
+
+    fn mark_assigned(&mut self, left: &Expr) -> syn::Result<()> {
+        match bare_expr(left) {
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => {
+                elems.iter().try_for_each(|part| self.mark_assigned(part))
+            }
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
+                let message = "kernel code destructures an assignment only into a whole tuple or \
+                               array: use `let` here";
+                Err(unsupported(left, message))
+            }
+            place => {
+                self.mark_replaced(place);
+                Ok(())
+            }
+        }
+    }
+
+    fn unary(&mut self, unary: &mut ExprUnary) -> syn::Result<TokenStream> {
+        let (span, operand) = (unary.op.span(), self.expr(&mut unary.expr)?);
+        let name = match unary.op {
+            UnOp::Neg(_) => "Neg",
+            UnOp::Not(_) => "Not",
+            _ => return Ok(quote!(E::Deref(&#operand))),
+        };
+        let ((slot, probe), tag) = (self.probe(Question::Overload, span), tag(name));
+        let inner = &unary.expr;
+        *unary.expr = Expr::Verbatim(quote_spanned!(span=> __probe::only(#slot, #tag, #inner)));
+        let name = Ident::new(name, Span::call_site());
+        Ok(quote!(E::Unary(O::#name, &#operand, __tree::Some(#probe))))
+    }
+
+    fn binary(&mut self, binary: &mut ExprBinary) -> syn::Result<TokenStream> {
+        let (left, right) = (self.expr(&mut binary.left)?, self.expr(&mut binary.right)?);
+        let Some((operator, assigns)) = Operator::of(&binary.op) else {
+            return Ok(match binary.op {
+                BinOp::And(_) => quote!(E::And(&#left, &#right)),
+                _ => quote!(E::Or(&#left, &#right)),
+            });
+        };
+        let (span, name) = (binary.op.span(), Ident::new(operator.0, Span::call_site()));
+        let (slot, probe) = self.probe(Question::Overload, span);
+        let (tag, ExprBinary { left: first, right: second, .. }) =
+            (tag(&operator.trait_name(assigns)), &*binary);
+        let first = if assigns {
+            quote_spanned!(span=> (*__probe::place(#slot, #tag, &mut (#first))))
+        } else {
+            quote_spanned!(span=> __probe::left(#slot, #tag, #first))
+        };
+        let second = quote_spanned!(span=> __probe::right(#slot, #second));
+        (*binary.left, *binary.right) = (Expr::Verbatim(first), Expr::Verbatim(second));
+        Ok(if assigns {
+            quote!(E::Update(O::#name, &#left, &#right, #probe))
+        } else {
+            quote!(E::Binary(O::#name, &#left, &#right, #probe))
+        })
+    }
+
+    fn cast(&mut self, cast: &mut ExprCast) -> syn::Result<(Ident, TokenStream)> {
+        check_type(&cast.ty)?;
+        let (slot, probe) = self.probe(Question::Primitive, cast.ty.span());
+        let operand = self.cast_operand(&mut cast.expr, probe)?;
+        Ok((slot, quote!(E::Cast(&#operand, #probe))))
+    }
+
+    /// In `3_000_000_000 as u64` the literal takes the cast's type, and a probe between them
+    /// would make it an `i32`. So it gets none, and shares the cast's.
+    fn cast_operand(&mut self, expr: &mut Expr, cast: usize) -> syn::Result<TokenStream> {
+        if !ends_in_untyped_literal(expr) {
+            return self.expr(expr);
+        }
+        match expr {
+            Expr::Lit(literal) => {
+                let value = number(&literal.lit)?;
+                Ok(quote!(E::Number(#value, #cast)))
+            }
+            Expr::Paren(paren) => self.cast_operand(&mut paren.expr, cast),
+            Expr::Unary(unary) => {
+                let operand = self.cast_operand(&mut unary.expr, cast)?;
+                let name = if let UnOp::Neg(_) = unary.op { quote!(Neg) } else { quote!(Not) };
+                let no_overload = optional(None);
+                Ok(quote!(E::Unary(O::#name, &#operand, #no_overload)))
+            }
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                self.block_ending(block, |body, tail| body.cast_operand(tail, cast))
+            }
+            _ => self.expr(expr),
+        }
+    }
+}
+
+fn ends_in_untyped_literal(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(literal) => {
+            matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) && literal.lit.suffix().is_empty()
+        }
+        Expr::Paren(paren) => ends_in_untyped_literal(&paren.expr),
+        Expr::Unary(unary) => {
+            !matches!(unary.op, UnOp::Deref(_)) && ends_in_untyped_literal(&unary.expr)
+        }
+        Expr::Block(syn::ExprBlock { block, label: None, .. })
+        | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+            matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if ends_in_untyped_literal(tail))
+        }
+        _ => false,
+    }
+}
+
+/// The tree's `Number`. A float is read at both widths, since rounding twice could differ.
+pub(super) fn number(literal: &Lit) -> syn::Result<TokenStream> {
+    let float = |single: f32, double: f64| {
+        let (single, double) = (single.to_bits(), double.to_bits());
+        quote!(__tree::Number::Float(#single, #double))
+    };
+    let int = |value: u64| quote!(__tree::Number::Int(#value));
+    Ok(match literal {
+        Lit::Int(number) if number.suffix().starts_with('f') => {
+            float(number.base10_parse()?, number.base10_parse()?)
+        }
+        Lit::Int(number) => match number.base10_parse::<i128>() {
+            Ok(value) if value.unsigned_abs() <= u64::MAX.into() => int(value as u64),
+            _ => return Err(unsupported(literal, "integers in kernel code have at most 64 bits")),
+        },
+        Lit::Float(number) => float(number.base10_parse()?, number.base10_parse()?),
+        Lit::Byte(byte) => int(byte.value().into()),
+        Lit::Bool(value) => int(value.value.into()),
+        _ => {
+            let message = "kernel code has no strings or characters outside `println!` and \
+                           `assert!`: use bytes, such as `b'a'`";
+            return Err(unsupported(literal, message));
+        }
+    })
+}

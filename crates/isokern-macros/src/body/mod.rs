@@ -1,0 +1,222 @@
+//! One walk over a function's body, which gives its syntax tree and turns it into the probed copy.
+//!
+//! Each method takes a node, returns the tokens of that node in `isokern_lang::twin::tree`, and
+//! leaves probes in it. Names are resolved here: the tree numbers its variables and its loops.
+
+mod call;
+mod control;
+mod expr;
+mod format;
+mod macros;
+mod pattern;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Block, Expr, Local, Pat, Stmt};
+
+pub use call::{FREE_SIBLING, NO_ALLOCATION, allocates, is_primitive_type};
+
+use crate::syntax::{bare_expr, optional, position};
+
+/// What the copy calls `self`, which it could not mention without capturing it.
+pub const SELF: &str = "__self";
+
+struct Variable {
+    mutable: bool,
+    /// It is assigned or mutably borrowed as a whole.
+    replaced: bool,
+}
+
+/// A loop or a labelled block.
+struct Target {
+    id: usize,
+    label: Option<Ident>,
+    is_loop: bool,
+}
+
+/// What a probe finds out. Each is a method of `Slot`.
+#[derive(Clone, Copy)]
+enum Question {
+    Primitive,
+    Constant,
+    Callee,
+    Shape,
+    Length,
+    Overload,
+    IndexOverload,
+}
+
+pub struct Body {
+    /// The function's own name, if it is a free one.
+    name: Option<Ident>,
+    variables: Vec<Variable>,
+    /// The variables in scope, innermost last.
+    scope: Vec<(String, usize)>,
+    /// Each use of a variable so far, from which closures learn their captures.
+    uses: Vec<usize>,
+    targets: Vec<Target>,
+    target_count: usize,
+    probes: Vec<(Ident, Question)>,
+    /// Probes for the constants of patterns, which wait for a place where an expression can stand.
+    pending: Vec<TokenStream>,
+}
+
+impl Body {
+    pub fn new(name: Option<Ident>) -> Self {
+        Self {
+            name,
+            variables: Vec::new(),
+            scope: Vec::new(),
+            uses: Vec::new(),
+            targets: Vec::new(),
+            target_count: 0,
+            probes: Vec::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    /// The declarations of the slots, the list that reads them, and the tree's variables.
+    pub fn finish(self) -> (TokenStream, TokenStream, TokenStream) {
+        let slots = self.probes.iter().map(|(slot, _)| quote!(let #slot = __probe::Slot::new();));
+        let probes = self.probes.iter().map(|(slot, question)| {
+            let span = slot.span();
+            match question {
+                Question::Primitive => quote_spanned!(span=> __probe::primitive(#slot)),
+                Question::Constant => quote_spanned!(span=> __probe::evaluate(#slot)),
+                Question::Callee => quote_spanned!(span=> __probe::callee(#slot)),
+                Question::Shape => quote_spanned!(span=> __probe::shape(#slot)),
+                Question::Length => quote_spanned!(span=> __probe::length(#slot)),
+                Question::Overload => quote_spanned!(span=> (&#slot).overload()),
+                Question::IndexOverload => quote_spanned! {span=>
+                    __probe::index((&#slot).overload(), (&__probe::mutably(#slot)).overload())
+                },
+            }
+        });
+        let variables = self.variables.iter().map(|Variable { mutable, replaced }| {
+            quote!(__tree::Variable { mutable: #mutable, replaced: #replaced })
+        });
+        (quote!(#(#slots)*), quote!(#(#probes),*), quote!(#(#variables),*))
+    }
+
+    /// A new slot and its number. Errors about what it finds point at the span.
+    fn probe(&mut self, question: Question, span: Span) -> (Ident, usize) {
+        let index = self.probes.len();
+        let slot = Ident::new(&format!("slot{index}"), Span::mixed_site().located_at(span));
+        self.probes.push((slot.clone(), question));
+        (slot, index)
+    }
+
+    /// Asks about the type of the expression.
+    fn see(&mut self, expr: &mut Expr, question: Question, span: Span) -> usize {
+        let (slot, index) = self.probe(question, span);
+        *expr = Expr::Verbatim(quote_spanned!(span=> __probe::see(#slot, #expr)));
+        index
+    }
+
+    /// The expression that stands for a constant in the copy, and its probe.
+    fn constant(&mut self, value: &impl ToTokens, span: Span) -> (TokenStream, usize) {
+        let (slot, index) = self.probe(Question::Constant, span);
+        let out = crate::syntax::hidden("out");
+        (quote_spanned!(span=> __probe::constant(#slot, |#out| #out.put(&#value))), index)
+    }
+
+    fn declare(&mut self, name: &Ident, mutable: bool) -> usize {
+        self.variables.push(Variable { mutable, replaced: false });
+        self.scope.push((name.unraw().to_string(), self.variables.len() - 1));
+        self.variables.len() - 1
+    }
+
+    /// The variable that the expression is, if it is one.
+    fn variable(&self, expr: &Expr) -> Option<usize> {
+        let Expr::Path(path) = bare_expr(expr) else { return None };
+        let name = path.path.get_ident().filter(|_| path.qself.is_none())?.unraw().to_string();
+        let name = if name == "self" { SELF } else { &name };
+        self.scope.iter().rev().find(|(declared, _)| declared == name).map(|&(_, id)| id)
+    }
+
+    fn mark_replaced(&mut self, expr: &Expr) {
+        if let Some(id) = self.variable(expr) {
+            self.variables[id].replaced = true;
+        }
+    }
+
+    /// Forgets the variables that `walk` declares.
+    fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.len();
+        let result = walk(self);
+        self.scope.truncate(outer);
+        result
+    }
+
+    pub fn block(&mut self, block: &mut Block) -> syn::Result<TokenStream> {
+        self.block_ending(block, Self::expr)
+    }
+
+    /// `tail` walks the expression that gives the block's value.
+    fn block_ending(
+        &mut self,
+        block: &mut Block,
+        tail: impl Fn(&mut Self, &mut Expr) -> syn::Result<TokenStream>,
+    ) -> syn::Result<TokenStream> {
+        self.scoped(|body| {
+            let (count, mut trees, mut has_value) = (block.stmts.len(), Vec::new(), false);
+            for (index, statement) in block.stmts.iter_mut().enumerate() {
+                if let Stmt::Macro(call) = statement {
+                    let expr = syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() };
+                    *statement = Stmt::Expr(expr.into(), call.semi_token);
+                }
+                match statement {
+                    Stmt::Local(local) => trees.push(body.local(local)?),
+                    Stmt::Expr(expr, None) if index + 1 == count => {
+                        trees.push(tail(body, expr)?);
+                        has_value = true;
+                    }
+                    Stmt::Expr(expr, _) => trees.push(body.expr(expr)?),
+                    Stmt::Item(_) | Stmt::Macro(_) => {}
+                }
+            }
+            Ok(quote!(E::Block(&[#(#trees),*], #has_value)))
+        })
+    }
+
+    fn local(&mut self, local: &mut Local) -> syn::Result<TokenStream> {
+        let at = position(local.let_token.span);
+        let Some(init) = &mut local.init else {
+            let first = self.variables.len();
+            self.irrefutable(&mut local.pat)?;
+            let declared = first..self.variables.len();
+            return Ok(quote!(E::Declare(&[#(#declared),*])));
+        };
+        if !matches!(local.pat, Pat::Ident(syn::PatIdent { by_ref: None, .. })) {
+            self.mark_replaced(&init.expr);
+        }
+        let value = self.expr(&mut init.expr)?;
+        let (pattern, otherwise) = match &mut init.diverge {
+            Some((_, otherwise)) => {
+                let tree = self.expr(otherwise)?;
+                let pattern = self.refutable(&mut local.pat)?;
+                let pending = std::mem::take(&mut self.pending);
+                **otherwise = Expr::Verbatim(quote!({ #(#pending;)* #otherwise }));
+                (pattern, Some(quote!(&#tree)))
+            }
+            None => (self.irrefutable(&mut local.pat)?, None),
+        };
+        let otherwise = optional(otherwise);
+        Ok(quote!(E::At(#at, &E::Let(&#pattern, &#value, #otherwise))))
+    }
+
+    fn each<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a mut Expr>,
+    ) -> syn::Result<TokenStream> {
+        let trees = exprs.into_iter().map(|expr| self.expr(expr));
+        let trees = trees.collect::<syn::Result<Vec<_>>>()?;
+        Ok(quote!(&[#(#trees),*]))
+    }
+
+    fn maybe(&mut self, expr: Option<&mut Expr>) -> syn::Result<TokenStream> {
+        let tree = expr.map(|expr| self.expr(expr)).transpose()?;
+        Ok(optional(tree.map(|tree| quote!(&#tree))))
+    }
+}

@@ -1,0 +1,164 @@
+//! Patterns.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Pat, PatIdent, Path, RangeLimits, UnOp};
+
+use super::Body;
+use super::call::is_option_variant;
+use super::expr::number;
+use crate::syntax::{
+    bare_expr, is_capitalised, is_slice_reference, member_name, optional, unsupported,
+};
+use crate::twin::check_type;
+
+#[derive(Clone, Copy)]
+struct Context {
+    /// A capitalised name is a constant here.
+    refutable: bool,
+    /// Where the pattern's own variables begin in the scope. Alternatives share them.
+    first: usize,
+}
+
+impl Body {
+    pub fn irrefutable(&mut self, pattern: &mut Pat) -> syn::Result<TokenStream> {
+        let waiting = self.pending.len();
+        let tree = self.pattern(pattern, Context { refutable: false, first: self.scope.len() })?;
+        if self.pending.len() > waiting {
+            return Err(unsupported(
+                pattern,
+                "kernel code matches constants only in `match` and `if let`",
+            ));
+        }
+        Ok(tree)
+    }
+
+    pub(super) fn refutable(&mut self, pattern: &mut Pat) -> syn::Result<TokenStream> {
+        self.pattern(pattern, Context { refutable: true, first: self.scope.len() })
+    }
+
+    fn pattern(&mut self, pattern: &mut Pat, context: Context) -> syn::Result<TokenStream> {
+        Ok(match pattern {
+            Pat::Wild(_) => quote!(P::Any),
+            Pat::Rest(_) => quote!(P::Rest),
+            Pat::Paren(paren) => self.pattern(&mut paren.pat, context)?,
+            Pat::Type(typed) => {
+                check_type(&typed.ty)?;
+                let inner = self.pattern(&mut typed.pat, context)?;
+                if is_slice_reference(&typed.ty) { quote!(P::AsSlice(&#inner)) } else { inner }
+            }
+            Pat::Ident(name) => self.name(name, context)?,
+            Pat::Path(path) if is_option_variant(&path.path, "None") => quote!(P::None),
+            Pat::Path(path) => self.equal(&path.clone().into())?,
+            Pat::Lit(literal) => self.equal(&literal.clone().into())?,
+            Pat::Range(range) => {
+                let mut bound = |bound: &Option<Box<Expr>>| {
+                    bound.as_deref().map(|bound| self.bound(bound)).transpose().map(optional)
+                };
+                let (start, end) = (bound(&range.start)?, bound(&range.end)?);
+                let inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                quote!(P::Range(#start, #end, #inclusive))
+            }
+            Pat::Reference(reference) => {
+                let inner = self.pattern(&mut reference.pat, context)?;
+                quote!(P::Deref(&#inner))
+            }
+            Pat::Or(choice) => {
+                let alternatives = self.patterns(&mut choice.cases, context)?;
+                quote!(P::Or(#alternatives))
+            }
+            Pat::TupleStruct(some) if is_option_variant(&some.path, "Some") => {
+                let parts = self.patterns(&mut some.elems, context)?;
+                quote!(P::Some(#parts))
+            }
+            Pat::Tuple(syn::PatTuple { elems, .. })
+            | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
+                let parts = self.patterns(elems, context)?;
+                quote!(P::Tuple(#parts))
+            }
+            Pat::Slice(slice) => {
+                let parts = self.patterns(&mut slice.elems, context)?;
+                quote!(P::Slice(#parts))
+            }
+            Pat::Struct(record) => {
+                let mut fields = Vec::new();
+                for field in &mut record.fields {
+                    let refutable = context.refutable && field.colon_token.is_some();
+                    let inner = self.pattern(&mut field.pat, Context { refutable, ..context })?;
+                    let name = member_name(&field.member);
+                    fields.push(quote!((#name, #inner)));
+                }
+                quote!(P::Struct(&[#(#fields),*]))
+            }
+            _ => return Err(unsupported(pattern, "kernel code does not support this pattern")),
+        })
+    }
+
+    fn patterns<'a>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'a mut Pat>,
+        context: Context,
+    ) -> syn::Result<TokenStream> {
+        let trees = patterns.into_iter().map(|pattern| self.pattern(pattern, context));
+        let trees = trees.collect::<syn::Result<Vec<_>>>()?;
+        Ok(quote!(&[#(#trees),*]))
+    }
+
+    fn name(&mut self, name: &mut PatIdent, context: Context) -> syn::Result<TokenStream> {
+        let is_bare = name.by_ref.is_none() && name.mutability.is_none() && name.subpat.is_none();
+        if is_bare && name.ident == "None" {
+            return Ok(quote!(P::None));
+        }
+        if is_bare && context.refutable {
+            if is_capitalised(&name.ident) {
+                let path = Path::from(name.ident.clone());
+                return self.equal(&syn::ExprPath { attrs: vec![], qself: None, path }.into());
+            }
+            // If the name is a constant's after all, rustc refuses this.
+            name.subpat = Some((Default::default(), Box::new(syn::parse_quote!(_))));
+        }
+        let text = name.ident.unraw().to_string();
+        let earlier = self.scope[context.first..].iter().find(|(declared, _)| *declared == text);
+        let mutable = name.mutability.is_some() && name.by_ref.is_none();
+        let id = match earlier {
+            Some(&(_, id)) => id,
+            None => self.declare(&name.ident, mutable),
+        };
+        let mode = match (name.by_ref, name.mutability) {
+            (None, _) => quote!(Move),
+            (Some(_), None) => quote!(Ref),
+            (Some(_), Some(_)) => quote!(RefMut),
+        };
+        let inner = match &mut name.subpat {
+            Some((_, inner)) => self.pattern(inner, context)?,
+            None => quote!(P::Any),
+        };
+        Ok(quote!(P::Bind(#id, __tree::Mode::#mode, &#inner)))
+    }
+
+    fn equal(&mut self, value: &Expr) -> syn::Result<TokenStream> {
+        let bound = self.bound(value)?;
+        Ok(quote!(P::Equal(#bound)))
+    }
+
+    fn bound(&mut self, value: &Expr) -> syn::Result<TokenStream> {
+        let literal = |value: &Expr, negated: bool| match bare_expr(value) {
+            Expr::Lit(literal) => {
+                let number = number(&literal.lit)?;
+                Ok(quote!(__tree::Bound::Number(#number, #negated)))
+            }
+            _ => Err(unsupported(value, "kernel code does not support this pattern")),
+        };
+        match bare_expr(value) {
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => literal(&unary.expr, true),
+            Expr::Path(path) => {
+                let (copy, probe) = self.constant(path, path.span());
+                self.pending.push(copy);
+                Ok(quote!(__tree::Bound::Constant(#probe)))
+            }
+            value => literal(value, false),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! `#[derive(Value)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DataEnum, DeriveInput, Fields, LitInt, parse_quote};
+
+use super::{bounded, implement};
+use crate::syntax::{is_slice_reference, member_name, mentions, private, unsupported};
+
+pub fn value(input: &DeriveInput) -> syn::Result<TokenStream> {
+    match &input.data {
+        Data::Struct(data) => {
+            let (value, private) = (record(input, &data.fields)?, private());
+            let mut generics = bounded(&input.generics, &data.fields, &quote!(#private::Plain));
+            let conditions = &mut generics.make_where_clause().predicates;
+            conditions.push(parse_quote!(for<'__any> Self: ::core::marker::Copy + 'static));
+            let plain = implement(input, &generics, quote!(#private::Plain), quote!());
+            Ok(quote!(#value unsafe #plain))
+        }
+        Data::Enum(data) => enumeration(input, data),
+        Data::Union(data) => Err(unsupported(data.union_token, "kernel code cannot use unions")),
+    }
+}
+
+/// The `repr` attributes that matter to a layout.
+#[derive(Default)]
+pub struct Repr {
+    pub is_c: bool,
+    pub align: Option<u64>,
+}
+
+impl Repr {
+    pub fn of(input: &DeriveInput) -> syn::Result<Self> {
+        let mut repr = Self::default();
+        for attribute in input.attrs.iter().filter(|found| found.path().is_ident("repr")) {
+            attribute.parse_nested_meta(|option| {
+                if option.path.is_ident("align") {
+                    let bytes;
+                    syn::parenthesized!(bytes in option.input);
+                    repr.align = repr.align.max(Some(bytes.parse::<LitInt>()?.base10_parse()?));
+                } else if option.path.is_ident("packed") {
+                    return Err(option.error("devices need aligned fields: remove `packed`"));
+                }
+                repr.is_c |= option.path.is_ident("C") || option.path.is_ident("transparent");
+                Ok(())
+            })?;
+        }
+        Ok(repr)
+    }
+}
+
+/// `Struct`, which lets kernel code build it, and `Value`.
+pub fn record(input: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
+    let (private, name) = (private(), input.ident.unraw().to_string());
+    let align = Repr::of(input)?.align.unwrap_or(1);
+    let members: Vec<_> = fields.members().collect();
+    let described = fields.iter().zip(&members).map(|(field, member)| {
+        let (name, is_slice) = (member_name(member), is_slice_reference(&field.ty));
+        quote!(#private::Field { name: #name, is_slice: #is_slice })
+    });
+    let shape = quote! {
+        const SHAPE: &'static #private::Shape =
+            &#private::Shape { name: #name, align: #align, fields: &[#(#described),*] };
+    };
+    let shape = implement(input, &input.generics, quote!(#private::Struct), shape);
+
+    // Only generic fields get a bound, so that any other mistake is reported at its field.
+    let mut generics = input.generics.clone();
+    for field in fields {
+        let ty = &field.ty;
+        let uses =
+            |found: &syn::TypeParam| mentions(ty.to_token_stream(), &found.ident.to_string());
+        if input.generics.type_params().any(uses) {
+            generics.make_where_clause().predicates.push(parse_quote!(#ty: #private::Value));
+        }
+    }
+    let types = fields.iter().map(|field| {
+        let ty = &field.ty;
+        quote_spanned!(ty.span()=> <#ty as #private::Value>::ty())
+    });
+    let flattened = fields.iter().zip(&members).map(|(field, member)| {
+        let ty = &field.ty;
+        quote_spanned!(ty.span()=> <#ty as #private::Value>::flatten(&self.#member, _leaves);)
+    });
+    let items = quote! {
+        fn ty() -> #private::Ty {
+            #private::Ty::structure(<Self as #private::Struct>::SHAPE, ::std::vec![#(#types),*])
+        }
+
+        fn flatten(&self, _leaves: &mut #private::Leaves) {
+            #(#flattened)*
+        }
+    };
+    let value = implement(input, &generics, quote!(#private::Value), items);
+    Ok(quote!(#shape #value))
+}
+
+fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
+    if let Some(variant) = data.variants.iter().find(|found| !matches!(found.fields, Fields::Unit))
+    {
+        let message =
+            "an enum in kernel code cannot have fields: use a struct with a tag, or `Option`";
+        return Err(unsupported(&variant.fields, message));
+    }
+    let (private, name) = (private(), input.ident.unraw().to_string());
+    let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+    let names = variants.iter().map(|variant| variant.unraw().to_string());
+    let items = quote! {
+        fn ty() -> #private::Ty {
+            use #private::probe::{HasEquality as _, LacksEquality as _};
+            let equality = (&#private::probe::Variants(&[#(Self::#variants),*])).is_by_variant();
+            #private::Ty::enumeration(#name, &[#((#names, Self::#variants as i64)),*], equality)
+        }
+
+        fn flatten(&self, leaves: &mut #private::Leaves) {
+            leaves.bits(match *self { #(Self::#variants => Self::#variants as u64,)* });
+        }
+    };
+    let value = implement(input, &input.generics, quote!(#private::Value), items);
+    let mut generics = input.generics.clone();
+    let conditions = &mut generics.make_where_clause().predicates;
+    conditions.push(parse_quote!(for<'__any> Self: ::core::marker::Copy));
+    let plain = implement(input, &generics, quote!(#private::Plain), quote!());
+    Ok(quote!(#value unsafe #plain))
+}

@@ -1,0 +1,164 @@
+//! `#[func]` on a function, an `impl` block or a trait.
+//!
+//! Inside isokern it has two more forms, which give methods of `std` their siblings. `#[func(std)]`
+//! on a trait and its impls keeps the siblings alone. `#[func(extend)]` on an impl does the same
+//! and declares the trait.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{
+    GenericParam, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem, Type, Visibility,
+    parse_quote,
+};
+
+use crate::operator::{add_overload_bounds, is_overload, overload, require_overloads};
+use crate::syntax::{bare_type, mentions, unsupported};
+use crate::twin::Twin;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Plain,
+    Std,
+    Extend,
+}
+
+pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let form = match &*options.to_string() {
+        "" => Form::Plain,
+        "std" => Form::Std,
+        "extend" => Form::Extend,
+        _ => return Err(unsupported(options, "`#[func]` takes no options")),
+    };
+    match syn::parse2(item)? {
+        Item::Fn(function) => expand_function(function),
+        Item::Impl(block) => expand_impl(block, form),
+        Item::Trait(declaration) => expand_trait(declaration, form),
+        Item::Verbatim(item) => Err(unsupported(item, "put `#[func]` on the whole trait")),
+        item => Err(unsupported(item, "`#[func]` goes on a function, an `impl` block or a trait")),
+    }
+}
+
+fn expand_function(mut function: ItemFn) -> syn::Result<TokenStream> {
+    let mut twin = Twin::new(&mut function.attrs, &function.sig, Some(&mut function.block))?;
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let is_method =
+        function.sig.receiver().is_some() || mentions(function.sig.to_token_stream(), "Self");
+    if is_method {
+        let sibling = twin.sibling(visibility)?;
+        return Ok(quote!(#[allow(dead_code)] #function #sibling));
+    }
+    twin.is_free = true;
+    let sibling = twin.sibling(&quote!(pub))?;
+    let renamed = rename_sibling(sibling, name);
+    Ok(quote! {
+        #[allow(dead_code)]
+        #function
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
+        #visibility struct #name {}
+        impl #name { #renamed }
+    })
+}
+
+/// A free function can be imported under any name, so its sibling's cannot depend on it.
+fn rename_sibling(sibling: TokenStream, name: &Ident) -> TokenStream {
+    let old = crate::syntax::sibling(name);
+    let renamed = sibling.into_iter().map(|token| match token {
+        proc_macro2::TokenTree::Ident(ident) if ident == old => {
+            Ident::new(crate::body::FREE_SIBLING, ident.span()).into()
+        }
+        token => token,
+    });
+    renamed.collect()
+}
+
+fn expand_impl(mut block: ItemImpl, form: Form) -> syn::Result<TokenStream> {
+    if form == Form::Plain && is_overload(&block) {
+        let overload = overload(&mut block)?;
+        return Ok(quote!(#block #overload));
+    }
+    let trait_name = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
+    match trait_name.map(|last| last.ident.to_string()).as_deref() {
+        // The host works out a default, and a `Copy` type's clone is its copy.
+        Some("Default" | "Clone") => return Ok(block.into_token_stream()),
+        Some(name @ ("Deref" | "DerefMut" | "Drop" | "Iterator" | "IntoIterator" | "Ord")) => {
+            let message = format!("kernel code cannot implement `{name}`");
+            return Err(unsupported(trait_name, &message));
+        }
+        _ => {}
+    }
+
+    let (mut siblings, mut declarations) = (Vec::new(), Vec::new());
+    for item in &mut block.items {
+        let ImplItem::Fn(function) = item else { continue };
+        let mut twin = Twin::new(&mut function.attrs, &function.sig, Some(&mut function.block))?;
+        twin.within(&block.self_ty);
+        twin.track_caller |= form != Form::Plain;
+        function.attrs.push(parse_quote!(#[allow(dead_code)]));
+        siblings.push(ImplItem::Verbatim(twin.sibling(&function.vis)?));
+        declarations.push(twin.declaration());
+    }
+    if form != Form::Plain {
+        block.items.retain(|item| !matches!(item, ImplItem::Fn(_)));
+    }
+    if block.trait_.is_none() {
+        let mut generics = block.generics.clone();
+        require_overloads(&mut generics);
+        let twins = ItemImpl { items: siblings, generics, ..block.clone() };
+        return Ok(quote!(#block #twins));
+    }
+    require_overloads(&mut block.generics);
+    block.items.extend(siblings);
+    match form {
+        Form::Plain => block.items.push(parse_quote!(
+            const __IMPL_NEEDS_FUNC_ATTRIBUTE: () = ();
+        )),
+        Form::Std => {}
+        Form::Extend => return Ok(with_its_trait(&block, &declarations)),
+    }
+    Ok(block.into_token_stream())
+}
+
+/// The trait takes those of the impl's generic parameters that its path mentions.
+fn with_its_trait(block: &ItemImpl, declarations: &[TokenStream]) -> TokenStream {
+    let last = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
+    let name = last.map(|last| &last.ident);
+    let parameters = block.generics.params.iter().filter(|parameter| {
+        let name = match parameter {
+            GenericParam::Type(parameter) => &parameter.ident,
+            GenericParam::Const(parameter) => &parameter.ident,
+            GenericParam::Lifetime(parameter) => &parameter.lifetime.ident,
+        };
+        mentions(last.to_token_stream(), &name.to_string())
+    });
+    let sized = (!matches!(bare_type(&block.self_ty), Type::Slice(_))).then(|| quote!(: Sized));
+    quote! {
+        #[doc(hidden)]
+        pub trait #name<#(#parameters),*> #sized { #(#declarations)* }
+        #block
+    }
+}
+
+fn expand_trait(mut declaration: ItemTrait, form: Form) -> syn::Result<TokenStream> {
+    let mut siblings = Vec::new();
+    for item in &mut declaration.items {
+        let TraitItem::Fn(function) = item else { continue };
+        let mut twin = Twin::new(&mut function.attrs, &function.sig, function.default.as_mut())?;
+        twin.track_caller |= form != Form::Plain;
+        function.attrs.push(parse_quote!(#[allow(dead_code)]));
+        siblings.push(TraitItem::Verbatim(twin.sibling(&Visibility::Inherited)?));
+    }
+    if form == Form::Plain {
+        // Without it, an impl could override a default for the host and not for kernels.
+        siblings.push(parse_quote!(
+            #[doc(hidden)]
+            const __IMPL_NEEDS_FUNC_ATTRIBUTE: ();
+        ));
+    } else {
+        declaration.items.retain(|item| !matches!(item, TraitItem::Fn(_)));
+    }
+    declaration.items.extend(siblings);
+    add_overload_bounds(&mut declaration.supertraits, &parse_quote!(Self));
+    require_overloads(&mut declaration.generics);
+    Ok(declaration.into_token_stream())
+}

@@ -1,0 +1,80 @@
+//! The attributes and derives of isokern.
+//!
+//! This crate is internal to isokern and may change in any release.
+//!
+//! An attribute keeps the original function, for rustc's own errors and for the host, and adds its
+//! *twin*: the body's syntax tree as static data, beside a copy of the body that is type-checked and
+//! never run. Probes in the copy tell the tree what rustc inferred. `isokern_lang::twin` describes
+//! both halves, and `isokern_lang::lower` turns them into IR.
+
+mod body;
+mod derive;
+mod func;
+mod kernel;
+mod normalise;
+mod operator;
+mod syntax;
+mod twin;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a kernel, which `NAME::launch(&queue, grid, arguments...)` runs on a device.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `group = 256`, `group = [16, 16]` | The only group size with which it may be launched |
+/// | `fast_math` | Float operations may be fused, reordered and approximated |
+/// | `needs_progress` | Refused on devices where an item that spins may block the others |
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    keeping_item_on_error(item, |item| kernel::expand(options.into(), item))
+}
+
+/// Lets kernels call a function, or the methods of an `impl` block or a trait.
+///
+/// The host can still call it, as ordinary Rust.
+#[proc_macro_attribute]
+pub fn func(options: TokenStream, item: TokenStream) -> TokenStream {
+    keeping_item_on_error(item, |item| func::expand(options.into(), item))
+}
+
+/// Lets kernels use a struct or a fieldless enum, and take it as an argument if it is plain data.
+#[proc_macro_derive(Value)]
+pub fn derive_value(item: TokenStream) -> TokenStream {
+    derived(item, derive::value)
+}
+
+/// Lets buffers hold a `repr(C)` struct of elements without padding. It includes `Value`.
+#[proc_macro_derive(Element)]
+pub fn derive_element(item: TokenStream) -> TokenStream {
+    derived(item, derive::element)
+}
+
+/// Bundles slices, views, atomics and plain values as one argument of a kernel.
+///
+/// For a struct `Name` it declares `NameArguments`, with the same fields as `launch` takes them.
+#[proc_macro_derive(Arguments)]
+pub fn derive_arguments(item: TokenStream) -> TokenStream {
+    derived(item, derive::arguments)
+}
+
+/// The item stays, so that one mistake in it does not become an error at each use.
+fn keeping_item_on_error(
+    item: TokenStream,
+    expand: impl FnOnce(proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    let item = proc_macro2::TokenStream::from(item);
+    let expanded = expand(item.clone()).unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote::quote!(#error #[allow(unused)] #item)
+    });
+    expanded.into()
+}
+
+fn derived(
+    item: TokenStream,
+    expand: fn(&syn::DeriveInput) -> syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    let expanded = syn::parse(item).and_then(|item| expand(&item));
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -1,0 +1,90 @@
+//! Small questions about syntax.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, Expr, Member, Type};
+
+/// The path of everything that generated code uses.
+pub fn private() -> TokenStream {
+    quote!(::isokern::__private)
+}
+
+pub fn unsupported(what: impl ToTokens, message: &str) -> syn::Error {
+    syn::Error::new_spanned(what, message)
+}
+
+/// The hidden sibling of a function. Its name is what rustc shows when there is none.
+pub fn sibling(name: &Ident) -> Ident {
+    Ident::new(&format!("__kernel_version_of_{}", name.unraw()), name.span())
+}
+
+/// A variable of the generated code, which the user's code cannot name.
+pub fn hidden(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// Types, variants and constants begin with a capital, and nothing else tells them apart here.
+pub fn is_capitalised(name: &Ident) -> bool {
+    name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+/// Looks through parentheses, the invisible ones of `macro_rules!` included.
+pub fn bare_type(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => bare_type(&group.elem),
+        Type::Paren(paren) => bare_type(&paren.elem),
+        _ => ty,
+    }
+}
+
+pub fn bare_expr(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => bare_expr(&group.expr),
+        Expr::Paren(paren) => bare_expr(&paren.expr),
+        _ => expr,
+    }
+}
+
+pub fn is_slice_reference(ty: &Type) -> bool {
+    matches!(bare_type(ty), Type::Reference(to) if matches!(bare_type(&to.elem), Type::Slice(_)))
+}
+
+pub fn mentions(tokens: TokenStream, name: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == name,
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
+    })
+}
+
+/// Removes an attribute, and gives it if it was there.
+pub fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> Option<Attribute> {
+    let named = |attribute: &Attribute| {
+        attribute.path().segments.last().is_some_and(|last| last.ident == name)
+    };
+    attributes.iter().position(named).map(|index| attributes.remove(index))
+}
+
+/// The `cfg` attributes, which whatever is generated for an item must repeat.
+pub fn conditions(attributes: &[Attribute]) -> TokenStream {
+    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    quote!(#(#conditions)*)
+}
+
+/// The line and the column, as two arguments.
+pub fn position(span: Span) -> TokenStream {
+    let (line, column) = (span.unwrap().line() as u32, span.unwrap().column() as u32);
+    quote!(#line, #column)
+}
+
+pub fn optional(tokens: Option<TokenStream>) -> TokenStream {
+    tokens.map_or(quote!(__tree::None), |tokens| quote!(__tree::Some(#tokens)))
+}

@@ -1,0 +1,163 @@
+//! The typed arguments of a kernel's `launch`.
+
+use isokern_lang::__private::{KernelDescription, Leaves, element_count};
+use isokern_lang::{Atomic, AtomicElement, Element, Plain, View, ViewMut};
+use smallvec::SmallVec;
+
+use crate::launch::{Argument, LazyKernel};
+use crate::{BufferSlice, Error, ErrorKind, Event, Grid, Queue, Result};
+
+/// What `launch` takes for a kernel's parameter that is not a slice or a view.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a `{Self}`",
+    note = "it takes slices, views, `Copy` types that derive `Value` or `Element`, and bundles \
+            that derive `Arguments`"
+)]
+pub trait Parameter {
+    type Argument<'a>;
+}
+
+impl<T: Plain> Parameter for T {
+    type Argument<'a> = T;
+}
+
+/// A host's argument for a kernel's parameter of type `P`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a `{P}`",
+    note = "a slice or a view holds `Element`s, and what is passed by value is `Copy` and \
+            derives `Value`"
+)]
+pub trait Bind<'a, P> {
+    /// Appends one argument for each scalar of `P`.
+    fn bind(self, list: &mut ArgumentList<'a>);
+}
+
+pub fn bind<'a, P, A: Bind<'a, P>>(argument: A, list: &mut ArgumentList<'a>) {
+    argument.bind(list);
+}
+
+#[derive(Default)]
+pub struct ArgumentList<'a>(SmallVec<[Argument<'a>; 16]>);
+
+impl<'a> ArgumentList<'a> {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn slice(&mut self, pointer: Argument<'a>, length: usize) {
+        self.0.extend([pointer, Argument::scalar(length as u64)]);
+    }
+
+    fn shape(&mut self, shape: &[usize]) {
+        self.0.extend(shape.iter().map(|&extent| Argument::scalar(extent as u64)));
+    }
+
+    /// # Safety
+    ///
+    /// The list was bound for the parameters of the kernel that `describe` gives, and the caller
+    /// upholds what that kernel asks for if it is `unsafe`.
+    pub unsafe fn launch(
+        self,
+        kernel: &LazyKernel,
+        describe: impl FnOnce() -> KernelDescription + 'static,
+        queue: &Queue,
+        grid: Grid,
+    ) -> Result<Event> {
+        let kernel = kernel.get(move || build(&describe()))?;
+        // SAFETY: each length is its buffer's, and the kernel checks its indices against them.
+        unsafe { kernel.launch(queue, grid, &self.0) }
+    }
+}
+
+fn build(description: &KernelDescription) -> Result<isokern_ir::Module> {
+    description.build().map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))
+}
+
+impl<'a, T: Plain> Bind<'a, T> for T {
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        list.0.extend(Leaves::arguments(&self).map(Argument::scalar));
+    }
+}
+
+impl<'a, 'b: 'a, T: Element> Bind<'a, &[T]> for &'b BufferSlice<T> {
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        list.slice(Argument::buffer(self), self.len());
+    }
+}
+
+impl<'a, 'b: 'a, T: Element> Bind<'a, &mut [T]> for &'b mut BufferSlice<T> {
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        let length = self.len();
+        list.slice(Argument::buffer_mut(self), length);
+    }
+}
+
+impl<'a, 'b: 'a, T: AtomicElement> Bind<'a, &[Atomic<T>]> for &'b mut BufferSlice<T> {
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        bind::<&mut [T], _>(self, list);
+    }
+}
+
+/// A buffer with a shape, which `launch` takes for a kernel's [`View`].
+pub struct BufferView<'a, T, const D: usize> {
+    buffer: &'a BufferSlice<T>,
+    shape: [usize; D],
+}
+
+/// A buffer with a shape, which `launch` takes for a kernel's [`ViewMut`].
+pub struct BufferViewMut<'a, T, const D: usize> {
+    buffer: &'a mut BufferSlice<T>,
+    shape: [usize; D],
+}
+
+impl<T, const D: usize> Clone for BufferView<'_, T, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const D: usize> Copy for BufferView<'_, T, D> {}
+
+impl<T: Element> BufferSlice<T> {
+    /// The start of the buffer as an array of this shape, whose last axis is contiguous.
+    ///
+    /// It is an error if the shape needs more elements than the buffer has.
+    pub fn view<const D: usize>(&self, shape: [usize; D]) -> Result<BufferView<'_, T, D>> {
+        check_shape(shape, self.len()).map(|()| BufferView { buffer: self, shape })
+    }
+
+    /// Like [`view`](Self::view), for a kernel to write.
+    pub fn view_mut<const D: usize>(
+        &mut self,
+        shape: [usize; D],
+    ) -> Result<BufferViewMut<'_, T, D>> {
+        check_shape(shape, self.len()).map(|()| BufferViewMut { buffer: self, shape })
+    }
+}
+
+fn check_shape<const D: usize>(shape: [usize; D], length: usize) -> Result<()> {
+    let needed = match element_count(shape) {
+        Some(count) if count <= length => return Ok(()),
+        Some(count) => count.to_string(),
+        None => format!("more than {}", usize::MAX),
+    };
+    let message =
+        format!("a view of shape {shape:?} needs {needed} elements, but the buffer has {length}");
+    Err(Error::new(ErrorKind::InvalidArgument, message))
+}
+
+impl<'a, 'b: 'a, T: Element, const D: usize> Bind<'a, View<'_, T, D>> for BufferView<'b, T, D> {
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        bind::<&[T], _>(self.buffer, list);
+        list.shape(&self.shape);
+    }
+}
+
+impl<'a, 'b: 'a, T: Element, const D: usize> Bind<'a, ViewMut<'_, T, D>>
+    for BufferViewMut<'b, T, D>
+{
+    fn bind(self, list: &mut ArgumentList<'a>) {
+        bind::<&mut [T], _>(self.buffer, list);
+        list.shape(&self.shape);
+    }
+}
