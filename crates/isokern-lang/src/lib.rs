@@ -6,21 +6,28 @@
 
 extern crate self as isokern;
 
+mod algebra;
 mod atomic;
 mod group;
 mod ids;
 pub mod lower;
+pub mod math;
 mod methods;
+mod number;
+mod sub_groups;
 pub mod twin;
 mod value;
 mod view;
 
+pub use algebra::{Complex, Matrix, Vector, vec2, vec3, vec4};
 pub use atomic::{Atomic, AtomicElement, AtomicInt, Ordering, Scope, fence};
 pub use group::{Shareable, Shared, barrier, launch_shared, shared};
 pub use ids::{
     Dim3, global_id, global_size, group_count, group_id, group_size, local_id, local_index,
 };
 pub use isokern_macros::{Arguments, Element, Value, func, kernel};
+pub use number::{Float, Int, Number, f16};
+pub use sub_groups::{SubGroup, sub_group};
 pub use value::{Element, Plain, Value};
 pub use view::{View, ViewMut};
 

@@ -46,6 +46,9 @@ pub use isokern_lang::{
     Shared, Value, View, ViewMut, barrier, fence, func, global_id, global_size, group_count,
     group_id, group_size, kernel, launch_shared, local_id, local_index, shared,
 };
+pub use isokern_lang::{
+    Complex, Float, Int, Matrix, Number, SubGroup, Vector, f16, math, sub_group, vec2, vec3, vec4,
+};
 pub use isokern_runtime::argument::{BufferView, BufferViewMut};
 pub use isokern_runtime::{
     Backend, Buffer, BufferSlice, Device, Error, ErrorKind, Event, Extent, Fault, FaultKind, Grid,
@@ -58,6 +61,9 @@ pub mod prelude {
         Arguments, Atomic, Buffer, Device, Element, Grid, Ordering, Plain, Queue, Scope, Value,
         View, ViewMut, barrier, fence, func, global_id, global_size, group_count, group_id,
         group_size, kernel, launch_shared, local_id, local_index, shared,
+    };
+    pub use crate::{
+        Complex, Float, Int, Matrix, Number, SubGroup, Vector, f16, sub_group, vec2, vec3, vec4,
     };
 }
 

@@ -138,8 +138,8 @@ impl Lowering {
         Ok(Val::new(Ty::Scalar(ty), &[self.binary(op, a, b)]))
     }
 
-    fn float_remainder(&mut self, _width: Type, _operands: Vec<Val>) -> Flow<Val> {
-        self.error("kernel code has no `%` on floats")
+    fn float_remainder(&mut self, width: Type, operands: Vec<Val>) -> Flow<Val> {
+        self.call(crate::math::remainder_twin(width), operands)
     }
 
     fn check_division(&mut self, op: Binary, dividend: Value, divisor: Value) {

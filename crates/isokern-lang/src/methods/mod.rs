@@ -16,3 +16,8 @@ pub use common::{
 pub use iterator::{InclusiveMethods as _, IteratorMethods as _, RangeMethods as _};
 pub use option::{BoolMethods as _, BorrowedOptionMethods as _, OptionMethods as _};
 pub use slice::{ArrayMethods as _, SliceMethods as _};
+
+pub use crate::number::{
+    Bytes as _, Float as _, Int as _, MoreIntMethods as _, Number as _, SignedMethods as _,
+    UnsignedMethods as _,
+};
