@@ -1,12 +1,22 @@
 //! The cases, one topic a file.
 
+mod arithmetic;
+mod atomics;
+mod barriers;
 mod buffers;
+mod faults;
 mod operations;
+mod printing;
+mod progress;
 mod seeded;
+mod shared_memory;
+mod sizes;
+mod sub_groups;
 
 /// What a file of cases begins with.
 mod prelude {
-    pub use isokern_runtime::{Queue, Result};
+    pub use isokern::prelude::*;
+    pub use isokern::{ErrorKind, Event, FaultKind, Queue, Result};
 
     pub use crate::expect::*;
 }
@@ -14,6 +24,15 @@ mod prelude {
 pub(crate) const TOPICS: &[&[crate::Case]] = &[
     // One a line.
     buffers::CASES,
+    arithmetic::CASES,
+    atomics::CASES,
+    barriers::CASES,
+    faults::CASES,
+    printing::CASES,
+    progress::CASES,
+    shared_memory::CASES,
+    sizes::CASES,
+    sub_groups::CASES,
     seeded::CASES,
     operations::CASES,
 ];
