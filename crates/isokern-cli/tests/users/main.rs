@@ -1,0 +1,4 @@
+//! The command and the library, used from outside.
+
+mod command;
+mod outside_crate;
