@@ -5,9 +5,8 @@
 
 use std::fmt::Write;
 
-use isokern_ir::analysis::{Allocation, Origins, origins};
-use isokern_ir::passes::Prepared;
-use isokern_ir::{Function, Inst, Op, Space, Type, Value};
+use isokern_ir::analysis::{Origins, origins};
+use isokern_ir::{Function, Inst, Module, Op, Space, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Refusal;
@@ -19,8 +18,6 @@ pub const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 /// Where a kernel's allocations are, and what its pointers may point to.
 pub(super) struct Pointers {
     origins: Origins,
-    /// For each of the kernel's own parameters, whether nothing writes its buffer.
-    unchanging: Vec<bool>,
     /// Static shared memory ends at 48 KiB, so each array is a part of the dynamic block.
     shared_offsets: FxHashMap<Value, u64>,
     /// Also where the memory that is sized at launch begins.
@@ -32,7 +29,7 @@ pub(super) struct Pointers {
 }
 
 impl Pointers {
-    pub fn new(prepared: &Prepared, function: &Function) -> Result<Self, Refusal> {
+    pub fn new(module: &Module, function: &Function) -> Result<Self, Refusal> {
         let (mut globals, mut locals) = (String::new(), String::new());
         let (mut shared, mut private_bytes, mut declared) =
             (Vec::new(), 0u64, FxHashSet::default());
@@ -44,7 +41,7 @@ impl Pointers {
                 _ = writeln!(locals, "\t.local .align {align} .b8 private{id}[{size}];");
             }
             Op::Data(id) if declared.insert(id) => {
-                let data = &prepared.module()[id];
+                let data = &module[id];
                 let bytes = if data.bytes.is_empty() { &[0][..] } else { &data.bytes };
                 let (id, align, size) = (id.0, data.align, bytes.len());
                 let bytes = bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
@@ -68,11 +65,8 @@ impl Pointers {
         let align = shared.first().map_or(16, |(_, layout)| layout.align.max(16));
         _ = writeln!(globals, ".extern .shared .align {align} .b8 shared[];");
 
-        let disjoint = prepared.specialization().disjoint;
-        let unchanging = prepared.kernel().parameters.iter().map(|p| p.read_only && disjoint);
         Ok(Self {
             origins: origins(function),
-            unchanging: unchanging.collect(),
             shared_offsets,
             fixed_shared_bytes: round_up(end, 16),
             globals,
@@ -85,15 +79,6 @@ impl Pointers {
         // Tables are global: CUDA's constant memory is small, and slow where items' indices differ.
         let space = self.origins.space(pointer)?;
         Some(if space == Space::Constant { Space::Global } else { space })
-    }
-
-    fn is_unchanging(&self, pointer: Value) -> bool {
-        self.origins.allocations(pointer).is_some_and(|allocations| {
-            allocations.iter().all(|allocation| match allocation {
-                Allocation::Parameter(index) => self.unchanging.get(*index) == Some(&true),
-                other => matches!(other, Allocation::Data(_)),
-            })
-        })
     }
 }
 
@@ -130,7 +115,7 @@ impl Writer<'_> {
 
     pub fn load(&mut self, result: Value, pointer: Value, volatile: bool) {
         let space = self.pointers.space(pointer);
-        let cached = if !volatile && self.pointers.is_unchanging(pointer) { ".nc" } else { "" };
+        let cached = if !volatile && self.aliasing.is_immutable(pointer) { ".nc" } else { "" };
         let how = format!("ld{}{cached}.u{}", access(space, volatile), self.ty(result).bits());
         let (to, address) = (self.register(result), self.register(pointer));
         emit!(self, "{how} {to}, [{address}]");

@@ -16,6 +16,7 @@ mod writer;
 use std::ffi::CStr;
 use std::fmt;
 
+use isokern_ir::analysis::Aliasing;
 use isokern_ir::lower::{Sites, Support, expand_float_atomics, lower_reports};
 use isokern_ir::passes::Prepared;
 use isokern_ir::{AtomicOp, Type};
@@ -64,7 +65,7 @@ impl fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 pub fn emit(prepared: &Prepared) -> Result<Ptx, Refusal> {
-    let kernel = prepared.kernel();
+    let mut kernel = prepared.kernel().clone();
     if kernel.parameters.len() > MAX_PARAMETERS {
         return Err(Refusal::Parameters(kernel.parameters.len()));
     }
@@ -75,9 +76,11 @@ pub fn emit(prepared: &Prepared) -> Result<Ptx, Refusal> {
         (AtomicOp::FAdd, _) => Support::Exact,
         _ => Support::Missing,
     });
-    let sites = lower_reports(&mut function, group_size);
+    let sites = lower_reports(&mut function, &mut kernel, group_size);
 
-    let mut writer = Writer::new(&function, Pointers::new(prepared, &function)?, kernel.fast_math);
+    let pointers = Pointers::new(prepared.module(), &function)?;
+    let aliasing = Aliasing::of(&function, &kernel, prepared.specialization());
+    let mut writer = Writer::new(&function, pointers, aliasing, kernel.fast_math);
     for (position, &parameter) in function.body.params.iter().enumerate() {
         writer.parameter(position, parameter);
     }
@@ -96,3 +99,6 @@ pub fn emit(prepared: &Prepared) -> Result<Ptx, Refusal> {
     );
     Ok(Ptx { text, sites, fixed_shared_bytes })
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use isokern_ir::analysis::Aliasing;
 use isokern_ir::{Constant, Function, Inst, Label, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -38,6 +39,7 @@ impl fmt::Display for Register {
 pub(super) struct Writer<'a> {
     pub function: &'a Function,
     pub pointers: Pointers,
+    pub aliasing: Aliasing<'a>,
     pub fast_math: bool,
     pub text: String,
     /// The blocks and loops around the instruction that is being written.
@@ -49,10 +51,16 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(function: &'a Function, pointers: Pointers, fast_math: bool) -> Self {
+    pub fn new(
+        function: &'a Function,
+        pointers: Pointers,
+        aliasing: Aliasing<'a>,
+        fast_math: bool,
+    ) -> Self {
         Self {
             function,
             pointers,
+            aliasing,
             fast_math,
             text: String::new(),
             targets: FxHashMap::default(),

@@ -5,7 +5,7 @@ use isokern_ir::lower::{
     LOG_WORDS, RECORD_WORDS, Sites, Support, expand_float_atomics, lower_reports,
 };
 use isokern_ir::passes::{Tuning, prepare};
-use isokern_ir::{Constant, Geometry, Module, Parameter, Report, Specialization};
+use isokern_ir::{Constant, Geometry, Module, Report, Specialization};
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
@@ -68,9 +68,7 @@ fn run_lowered(
     let group_size = GEOMETRY.group_size;
     let specialization = Specialization { group_size, ragged: [false; 3], disjoint: true };
     let mut lowered = prepare(module, 0, &specialization, &Tuning::gpu()).module().clone();
-    let sites = lower_reports(&mut lowered.functions[0], group_size);
-    let parameter = |name: &str| Parameter { name: name.into(), read_only: false };
-    lowered.kernels[0].parameters.extend(["record", "alarm", "log"].map(parameter));
+    let sites = lower_reports(&mut lowered.functions[0], &mut lowered.kernels[0], group_size);
 
     let (mut record, mut alarm, mut log) = ([0u64; RECORD_WORDS], [0u32], vec![0u64; LOG_WORDS]);
     log[0] = used;

@@ -8,7 +8,7 @@ use super::record::{LOG_HEADER_WORDS, LOG_WORDS, Site, Sites};
 use super::{rewrite, take_body};
 use crate::{
     Atomic, AtomicOp, Axis, Binary, Builder, Builtin, Cast, Compare, Constant, ExitKind, Function,
-    Inst, LocationId, Op, Order, Region, Scope, Type, Value,
+    Inst, Kernel, LocationId, Op, Order, Parameter, Region, Scope, Type, Value,
 };
 
 /// How many pointers [`lower_reports`] adds to the parameters.
@@ -18,13 +18,17 @@ type Code<'a> = Builder<&'a mut Function>;
 
 /// Removes every [`Op::Check`], [`Op::Faulted`] and [`Op::Print`].
 ///
-/// The function gains three parameters, which point to the launch's record, to an `I32` alarm and
+/// The kernel gains three parameters, which point to the launch's record, to an `I32` alarm and
 /// to the log. A fault sets the alarm to 1: kept where the host can see it, it saves reading the
 /// records of launches that went well. The log may be null unless [`Sites::prints`].
-pub fn lower_reports(function: &mut Function, group_size: [u32; 3]) -> Sites {
+pub fn lower_reports(function: &mut Function, kernel: &mut Kernel, group_size: [u32; 3]) -> Sites {
     let mut body = take_body(function);
     let mut params = std::mem::take(&mut body.params);
-    let [record, alarm, log] = [(); REPORT_PARAMETERS].map(|()| function.new_value(Type::Ptr));
+    let names: [_; REPORT_PARAMETERS] = ["record", "alarm", "log"];
+    let [record, alarm, log] = names.map(|name| {
+        kernel.parameters.push(Parameter { name: name.into(), read_only: false });
+        function.new_value(Type::Ptr)
+    });
     params.extend([record, alarm, log]);
 
     let mut most_values = None;
