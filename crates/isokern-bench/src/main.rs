@@ -1,0 +1,135 @@
+//! `isokern-bench`: times a suite of workloads on the selected device, and checks their results.
+
+mod inputs;
+mod kernels;
+mod measure;
+
+use std::error::Error;
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{Parser, ValueEnum};
+use isokern::Device;
+use serde_json::json;
+
+use crate::measure::{Bench, Measurement, milliseconds_since};
+
+/// Times a suite on the device that ISOKERN_DEVICE selects, and prints one JSON line a workload.
+#[derive(Parser)]
+#[command(name = "isokern-bench", version)]
+struct Options {
+    suite: Suite,
+    /// Run only this workload; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Use scaled-down sizes
+    #[arg(long)]
+    small: bool,
+    /// Use sizes that take a large GPU at least 0.1 ms
+    #[arg(long, conflicts_with = "small")]
+    large: bool,
+    /// Use the kernels' `fast_math` forms
+    #[arg(long)]
+    fast_math: bool,
+    /// Timed runs after the first
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Ten kernels and two launch measures
+    Kernels,
+}
+
+struct Workload {
+    name: &'static str,
+    /// Small, usual and large.
+    sizes: [usize; 3],
+    tolerance: f64,
+    run: Run,
+}
+
+type Run = fn(&Bench, usize) -> isokern::Result<Measurement>;
+
+impl Workload {
+    const fn new(name: &'static str, sizes: [usize; 3], tolerance: f64, run: Run) -> Self {
+        Self { name, sizes, tolerance, run }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Whether every result was within its tolerance.
+fn run(options: &Options) -> Result<bool, Box<dyn Error>> {
+    let workloads = select(options)?;
+    let began = Instant::now();
+    let device = Device::from_env()?;
+    if !device.is_native() && device.backend() != isokern::Backend::Check {
+        let reason = device.warning().unwrap_or_default();
+        return Err(format!("only native code is timed on {device}. {reason}").into());
+    }
+    let bench = Bench { queue: device.queue()?, runs: options.runs, fast_math: options.fast_math };
+    let build_ms = milliseconds_since(began);
+
+    let mut all_ok = true;
+    for workload in workloads {
+        let [small, usual, large] = workload.sizes;
+        let size = if options.small {
+            small
+        } else if options.large {
+            large
+        } else {
+            usual
+        };
+        let measured = (workload.run)(&bench, size)?;
+        let ok = measured.error <= workload.tolerance;
+        all_ok &= ok;
+        let line = json!({
+            "name": workload.name,
+            "peer": "isokern",
+            "version": format!("isokern {} on {device}", env!("CARGO_PKG_VERSION")),
+            "fast_math": options.fast_math,
+            "size": size,
+            "items": measured.items,
+            "min_ms": rounded(measured.min_ms, 4),
+            "median_ms": rounded(measured.median_ms, 4),
+            "compile_ms": rounded(measured.compile_ms, 1),
+            "build_ms": rounded(build_ms, 1),
+            "error": format!("{:.1e}", measured.error).parse::<f64>()?,
+            "ok": ok,
+        });
+        writeln!(std::io::stdout(), "{line}")?;
+    }
+    Ok(all_ok)
+}
+
+fn select(options: &Options) -> Result<Vec<&'static Workload>, String> {
+    let all = match options.suite {
+        Suite::Kernels => kernels::WORKLOADS,
+    };
+    if options.only.is_empty() {
+        return Ok(all.iter().collect());
+    }
+    let find = |name: &String| {
+        all.iter().find(|workload| workload.name == name).ok_or_else(|| {
+            let names: Vec<_> = all.iter().map(|workload| workload.name).collect();
+            format!("there is no workload `{name}`; choose from {}", names.join(", "))
+        })
+    };
+    options.only.iter().map(find).collect()
+}
+
+fn rounded(value: f64, decimals: i32) -> f64 {
+    (value * 10f64.powi(decimals)).round() / 10f64.powi(decimals)
+}

@@ -1,0 +1,116 @@
+//! Timing a workload and checking its result.
+
+use std::time::Instant;
+
+use isokern::prelude::*;
+use isokern::{Buffer, Element, Event, Result};
+
+/// How the workloads are run.
+pub struct Bench {
+    pub queue: Queue,
+    /// How many are timed after the first.
+    pub runs: u32,
+    pub fast_math: bool,
+}
+
+pub struct Measurement {
+    pub items: usize,
+    pub min_ms: f64,
+    pub median_ms: f64,
+    pub compile_ms: f64,
+    /// NaN if a result was.
+    pub error: f64,
+}
+
+/// The element of a workload's result.
+pub trait Output: Element {
+    type Reference;
+    /// What fills the buffer beforehand, so that an element that is never written shows.
+    const UNWRITTEN: Self;
+
+    fn error(found: &[Self], expected: &[Self::Reference]) -> f64;
+}
+
+impl Output for f32 {
+    type Reference = f64;
+    const UNWRITTEN: f32 = 77.0;
+
+    /// The largest error over the largest magnitude.
+    fn error(found: &[f32], expected: &[f64]) -> f64 {
+        // `total_cmp` puts a positive NaN above every number, where `max` would skip it.
+        let errors = found.iter().zip(expected).map(|(&a, b)| (f64::from(a) - b).abs());
+        let worst = errors.max_by(f64::total_cmp).unwrap_or(0.0);
+        worst / expected.iter().fold(0.0, |most, value| value.abs().max(most))
+    }
+}
+
+impl Output for i32 {
+    type Reference = i32;
+    const UNWRITTEN: i32 = 77;
+
+    /// The share that differ.
+    fn error(found: &[i32], expected: &[i32]) -> f64 {
+        found.iter().zip(expected).filter(|(a, b)| a != b).count() as f64 / found.len() as f64
+    }
+}
+
+impl Bench {
+    /// Times `launch` and the wait for it. It writes a buffer that should then hold `expected`.
+    pub fn measure<T: Output>(
+        &self,
+        items: usize,
+        expected: &[T::Reference],
+        launch: impl FnMut(&mut Buffer<T>) -> Result<Event>,
+    ) -> Result<Measurement> {
+        self.measure_from(None, items, expected, launch)
+    }
+
+    /// Like [`measure`](Self::measure), with the buffer filled with `start` before each run.
+    pub fn measure_from<T: Output>(
+        &self,
+        start: Option<T>,
+        items: usize,
+        expected: &[T::Reference],
+        mut launch: impl FnMut(&mut Buffer<T>) -> Result<Event>,
+    ) -> Result<Measurement> {
+        let mut out = self.queue.zeros(expected.len())?;
+        self.queue.fill(&mut out, T::UNWRITTEN)?;
+        let mut run = || {
+            if let Some(start) = start {
+                self.queue.fill(&mut out, start)?;
+            }
+            self.queue.wait()?;
+            let began = Instant::now();
+            launch(&mut out)?;
+            self.queue.wait()?;
+            Ok(milliseconds_since(began))
+        };
+        let first_ms = run()?;
+        let mut times = (0..self.runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
+        times.sort_by(f64::total_cmp);
+        let median_ms = times[(times.len() - 1) / 2].midpoint(times[times.len() / 2]);
+        Ok(Measurement {
+            items,
+            min_ms: times[0],
+            median_ms,
+            compile_ms: (first_ms - median_ms).max(0.0),
+            error: T::error(&self.queue.download(&out)?, expected),
+        })
+    }
+}
+
+pub fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_result_shows_in_the_error() {
+        assert_eq!(f32::error(&[1.0, -3.0], &[1.0, -4.0]), 0.25);
+        assert!(f32::error(&[-f32::NAN, 4.0], &[1.0, 4.0]).is_nan());
+        assert_eq!(i32::error(&[1, 2, 3, 77], &[1, 2, 3, 4]), 0.25);
+    }
+}

@@ -1,0 +1,56 @@
+//! The command, as a user runs it.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+fn bench(device: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_isokern-bench"));
+    command.args(["kernels", "--small", "--runs=1"]).args(arguments).env("ISOKERN_DEVICE", device);
+    command
+}
+
+fn lines(command: &mut Command) -> Vec<Value> {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let text = String::from_utf8(output.stdout).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn refusal(Output { status, stdout, stderr }: Output) -> String {
+    assert_eq!((status.code(), stdout), (Some(2), Vec::new()));
+    String::from_utf8(stderr).unwrap()
+}
+
+#[test]
+fn every_workload_is_right_with_and_without_fast_maths() {
+    for flags in [&[][..], &["--fast-math"]] {
+        let lines = lines(&mut bench("cpu", flags));
+        assert_eq!(lines.len(), 12);
+        for line in lines {
+            assert_eq!((&line["ok"], &line["peer"]), (&true.into(), &"isokern".into()), "{line}");
+            assert_eq!(line["fast_math"], !flags.is_empty());
+            assert!(line["min_ms"].is_f64() && line["compile_ms"].is_f64(), "{line}");
+        }
+    }
+}
+
+#[test]
+fn only_the_named_workloads_run() {
+    let lines = lines(&mut bench("check", &["--only", "spmv", "--only", "matmul"]));
+    let found: Vec<_> =
+        lines.iter().map(|line| format!("{} {}", line["name"], line["items"])).collect();
+    assert_eq!(found, [r#""spmv" 8192"#, r#""matmul" 4096"#]);
+}
+
+#[test]
+fn a_misspelt_workload_is_refused_with_the_choices() {
+    let error = refusal(bench("cpu", &["--only", "triad", "--only", "mat"]).output().unwrap());
+    assert!(error.contains("no workload `mat`; choose from triad, black_scholes,"), "{error}");
+}
+
+#[test]
+fn the_interpreter_is_never_timed_as_the_cpu() {
+    let error = refusal(bench("cpu", &[]).env("ISOKERN_LLVM", "no-such-library").output().unwrap());
+    assert!(error.contains("no-such-library"), "{error}");
+}
