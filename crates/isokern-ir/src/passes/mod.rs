@@ -75,6 +75,7 @@ const MAX_GROWTH: u32 = 20_000;
 
 /// What a pass may know besides the function, and what it leaves for the next.
 struct Context<'a> {
+    module: &'a Module,
     kernel: &'a Kernel,
     specialization: &'a Specialization,
     tuning: &'a Tuning,
@@ -106,10 +107,17 @@ pub fn prepare_observed(
 ) -> Prepared {
     let kernel = &module.kernels[kernel];
     let cold = FxHashSet::default();
-    let context =
-        Context { kernel, specialization, tuning, changed: false, cold, growth: MAX_GROWTH };
+    let context = Context {
+        module,
+        kernel,
+        specialization,
+        tuning,
+        changed: false,
+        cold,
+        growth: MAX_GROWTH,
+    };
     let function = inline::inline(module, kernel.function);
-    let mut pipeline = Pipeline { module, function, context, observer };
+    let mut pipeline = Pipeline { function, context, observer };
     pipeline.prepare();
     let module = Module {
         kernels: vec![Kernel { function: FunctionId(0), ..kernel.clone() }],

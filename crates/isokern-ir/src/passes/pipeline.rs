@@ -21,7 +21,7 @@ use super::thread_jumps::thread_jumps;
 use super::unroll::{unroll, unroll_short};
 use super::unroll_partially::unroll_partially;
 use super::version_loops::version_loops;
-use crate::{Function, Module, Op, verify_function};
+use crate::{Function, Op, verify_function};
 
 type Run = fn(&mut Function, &mut Context);
 
@@ -42,7 +42,6 @@ const MAX_TIDY_ROUNDS: usize = 8;
 const MAX_UNROLLED_NEST: usize = 4;
 
 pub(super) struct Pipeline<'a> {
-    pub module: &'a Module,
     pub function: Function,
     pub context: Context<'a>,
     pub observer: Observer<'a>,
@@ -153,7 +152,7 @@ impl Pipeline<'_> {
     fn finished(&mut self, name: &'static str) {
         (self.observer)(name, &self.function);
         if cfg!(debug_assertions)
-            && let Err(error) = verify_function(self.module, &self.function)
+            && let Err(error) = verify_function(self.context.module, &self.function)
         {
             panic!("the pass `{name}` broke the IR: {error}");
         }

@@ -168,6 +168,12 @@ impl Bounds<'_, '_> {
                 }
                 span.map(|end| self.editor.cast(Cast::ZeroExtend, end, ty))
             }
+            (Op::Cast(Cast::Truncate), &[wide]) => {
+                let span = self.span(wide, depth)?;
+                let most = self.editor.int(self.editor.ty(wide), ty.mask());
+                self.require(Compare::ULe, span[1], most);
+                span.map(|end| self.editor.cast(Cast::Truncate, end, ty))
+            }
             (Op::Binary(_), &[a, _]) if self.definitions.scaled(value).is_some() => {
                 let factor = self.editor.int(ty, self.definitions.scaled(value)?.1);
                 let span = self.span(a, depth)?;

@@ -28,8 +28,14 @@ struct Parser<'a, 'b> {
     values: FxHashMap<&'a str, Value>,
     labels: FxHashMap<&'a str, Label>,
     region: Region,
-    /// The enclosing regions, each with its unfinished instruction.
-    outer: Vec<(Region, Inst)>,
+    /// The enclosing regions, each with its unfinished instruction and that one's results.
+    outer: Vec<(Region, Inst, Names<'a>)>,
+}
+
+type Names<'a> = Vec<(&'a str, Value)>;
+
+fn values(names: &Names) -> Values {
+    names.iter().map(|&(_, value)| value).collect()
 }
 
 fn empty_region(params: Values) -> Region {
@@ -58,28 +64,31 @@ impl<'a> Parser<'a, '_> {
                 self.instruction()?;
                 continue;
             }
-            let Some((outer, mut inst)) = self.outer.pop() else {
+            let Some((outer, mut inst, results)) = self.outer.pop() else {
                 return Ok(Function { body: self.region, ..self.function });
             };
             inst.regions.push(std::mem::replace(&mut self.region, outer));
             if inst.op == Op::If && inst.regions.len() == 1 {
                 if self.tokens.eat("else") {
-                    self.open(inst, Values::new())?;
+                    self.open(inst, results, Vec::new())?;
                     continue;
                 }
                 inst.regions.push(empty_region(Values::new()));
             }
+            self.values.extend(results);
             self.region.insts.push(inst);
         }
     }
 
-    fn open(&mut self, inst: Inst, params: Values) -> Result<()> {
+    fn open(&mut self, inst: Inst, results: Names<'a>, params: Names<'a>) -> Result<()> {
         if self.outer.len() == MAX_DEPTH {
             return Err(self
                 .tokens
                 .error(format!("regions are nested more than {MAX_DEPTH} deep")));
         }
-        self.outer.push((std::mem::replace(&mut self.region, empty_region(params)), inst));
+        let outer = std::mem::replace(&mut self.region, empty_region(values(&params)));
+        self.outer.push((outer, inst, results));
+        self.values.extend(params);
         self.tokens.expect("{")
     }
 
@@ -116,13 +125,11 @@ impl<'a> Parser<'a, '_> {
             args = self.arguments()?;
         }
         let location = LocationId(if self.tokens.eat("at") { self.tokens.index()? } else { 0 });
-        self.values.extend(results.iter().chain(&params).copied());
-        let [results, params]: [Values; 2] =
-            [results, params].map(|named| named.iter().map(|&(_, value)| value).collect());
-        let inst = Inst::new(op, &args, &results, location);
+        let inst = Inst::new(op, &args, &values(&results), location);
         if let Op::If | Op::Block(_) | Op::Loop(_) = op {
-            return self.open(inst, params);
+            return self.open(inst, results, params);
         }
+        self.values.extend(results);
         self.region.insts.push(inst);
         self.tokens.end_line()
     }
@@ -157,7 +164,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    /// A name may be defined again, and means the new value from the next line on.
+    /// A name may be defined again, and means the new value after its instruction.
     fn definition(&mut self) -> Result<(&'a str, Value)> {
         let name = self.tokens.read("a value such as `%x`", |token| token.strip_prefix('%'))?;
         self.tokens.expect(":")?;

@@ -16,7 +16,8 @@ const HEADS: [(&str, &[&str]); 8] = [
     ("sle %end, %i", &["-2i8"]),
 ];
 
-const INDICES: [&str; 9] = [
+const INDICES: [&str; 10] = [
+    "%a: i64 = zero_extend %i\n%b: i64 = add %a, 250i64\n%c: i8 = truncate %b\n%index: i64 = zero_extend %c",
     "%index: i64 = zero_extend %i",
     "%index: i64 = sign_extend %i",
     "%a: i8 = add %i, -1i8\n%index: i64 = zero_extend %a",
@@ -83,7 +84,7 @@ fn loops_with_constant_ends_keep_their_effects_and_faults() {
     for (test, steps) in HEADS {
         for (step, (start, end)) in steps.iter().flat_map(|step| ends.map(|ends| (step, ends))) {
             let test = test.replace("%end", &format!("{end}i8"));
-            let module = kernel(PARAMS, &body(&format!("{start}i8"), &test, step, INDICES[0]));
+            let module = kernel(PARAMS, &body(&format!("{start}i8"), &test, step, INDICES[1]));
             for tuning in [Tuning::cpu(), rolled] {
                 let pair = Pair::new(&module, line(1, 1), &tuning);
                 for len in [2, 31, 126, 256] {

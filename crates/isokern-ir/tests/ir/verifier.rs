@@ -31,7 +31,7 @@ fn wrong_text_is_refused() {
         ("print #1", "print #0", "report faults"),
         ("print #1", "print #2", "its message does not exist"),
         ("print #1 %13", "print #1 %14", "`print #1 %14, false`: argument 1 of it is not visible"),
-        ("break '0 %14", "break '0 %13", "argument 1 of a region's exit is not visible"),
+        ("return %2, %3", "return %2, %4", "argument 2 of a region's exit is not visible"),
         ("break '0 %14", "continue '1", "a continue names no enclosing loop"),
         ("continue '0 -0.0f32", "break '1", "a break names no enclosing block"),
         ("continue '0 -0.0f32", "yield %14", "cannot yield"),

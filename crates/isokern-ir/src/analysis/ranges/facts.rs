@@ -126,7 +126,7 @@ impl Facts {
         self.restrict(a, left);
         self.restrict(b, right);
         // What `a` was made from is below `b` too, if `a` is no less than it.
-        let floors = order(op).map_or([None; 2], |(signed, _)| self.bounds(a, signed, false));
+        let floors = order(op).map_or([None; 2], |(signed, _)| self.bounds(a, signed, false, 0));
         let under = floors.into_iter().flatten().filter(|&(_, more)| more >= 0);
         for left in under.map(|(under, _)| under).chain([a]) {
             self.relations.entry(left).or_default().push((op, b));
@@ -231,8 +231,8 @@ impl Facts {
             self.below(other, b, signed, gap - step, depth)
         };
         let extended = |op| self.definitions.cast(a, op).zip(self.definitions.cast(b, op));
-        let mut ceilings = self.bounds(a, signed, true).into_iter().flatten();
-        let mut floors = self.bounds(b, signed, false).into_iter().flatten();
+        let mut ceilings = self.bounds(a, signed, true, depth).into_iter().flatten();
+        let mut floors = self.bounds(b, signed, false, depth).into_iter().flatten();
         self.known(a).any(through_relation)
             || ceilings.any(|(above, more)| self.below(above, b, signed, gap + more, depth))
             || floors.any(|(under, more)| self.below(a, under, signed, gap - more, depth))
@@ -247,7 +247,13 @@ impl Facts {
 
     /// Pairs `(other, more)` for which the value's definition shows `value <= other + more` if
     /// `upper`, and otherwise `value >= other + more`.
-    fn bounds(&self, value: Value, signed: bool, upper: bool) -> [Option<(Value, i128)>; 2] {
+    fn bounds(
+        &self,
+        value: Value,
+        signed: bool,
+        upper: bool,
+        depth: u32,
+    ) -> [Option<(Value, i128)>; 2] {
         let Some(made) = self.definitions.get(value) else { return [None; 2] };
         let (Op::Binary(op), &[x, y]) = (made.op, made.args()) else { return [None; 2] };
         let plain = !signed || self.both_plain(x, y);
@@ -265,7 +271,7 @@ impl Facts {
             (Binary::Sub, _) => {
                 let (low, high) = self.range(y).span(signed);
 
-                let ordered = plain && upper && self.below(y, x, false, 0, 1);
+                let ordered = plain && upper && self.below(y, x, false, 0, depth);
                 [shifted(x, (-high, -low)).or(ordered.then_some((x, -low))), None]
             }
             (Binary::UMin | Binary::And, true) | (Binary::UMax | Binary::Or, false) if plain => {

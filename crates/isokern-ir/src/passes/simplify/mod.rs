@@ -16,7 +16,8 @@ use super::Context;
 use crate::analysis::ranges::{Facts, Trends, trends};
 use crate::analysis::{Expression, Range};
 use crate::{
-    Builder, Constant, Exit, ExitKind, Function, Inst, Label, Op, Region, Type, Value, Values,
+    Builder, Constant, Exit, ExitKind, Function, Inst, Label, Module, Op, Region, Type, Value,
+    Values,
 };
 
 pub(super) fn simplify(function: &mut Function, context: &mut Context) {
@@ -24,6 +25,7 @@ pub(super) fn simplify(function: &mut Function, context: &mut Context) {
     let mut simplifier = Simplifier {
         old: function,
         builder: Builder::new(blank),
+        module: context.module,
         fast_math: context.kernel.fast_math,
         trends: trends(function, context.specialization),
         facts: Facts::new(context.specialization.group_size),
@@ -43,6 +45,7 @@ pub(super) fn simplify(function: &mut Function, context: &mut Context) {
 struct Simplifier<'a> {
     old: &'a Function,
     builder: Builder<Function>,
+    module: &'a Module,
     fast_math: bool,
     trends: Trends,
     facts: Facts,
@@ -120,6 +123,10 @@ impl Simplifier<'_> {
             self.renamed[result.index()] = self.make(inst.op, &args, self.old.ty(result));
             return None;
         }
+        if let Some(constant) = self.loaded_constant(inst, &args) {
+            self.renamed[inst.results[0].index()] = self.constant(constant);
+            return None;
+        }
         let truth = match inst.op {
             Op::If | Op::Check(_) => self.facts.truth(args[0]),
             _ => None,
@@ -135,6 +142,17 @@ impl Simplifier<'_> {
         let results: Values = inst.results.iter().map(|&result| self.rename(result)).collect();
         self.builder.push(Inst::new(inst.op, &args, &results, inst.location));
         (truth == Some(false)).then(unreachable_end)
+    }
+
+    /// What a load from a fixed place in the module's data gives.
+    fn loaded_constant(&self, inst: &Inst, args: &[Value]) -> Option<Constant> {
+        let Op::Load { volatile: false } = inst.op else { return None };
+        let (base, offset) = self.defined().displaced(args[0]);
+        let Op::Data(id) = self.defined().get(base)?.op else { return None };
+        let ty = Some(self.old.ty(inst.results[0])).filter(|&ty| ty != Type::Ptr)?;
+        let rest = self.module[id].bytes.get(usize::try_from(offset).ok()?..)?;
+        let bytes = rest.get(..ty.bytes() as usize)?.iter().rev();
+        Some(Constant::new(ty, bytes.fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     }
 
     fn taken_arm(&mut self, inst: &Inst, truth: bool) -> Option<Exit> {
