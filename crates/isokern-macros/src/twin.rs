@@ -19,7 +19,8 @@ pub fn quiet() -> TokenStream {
     quote! {
         #[allow(
             warnings, unused, nonstandard_style, overflowing_literals, arithmetic_overflow,
-            unconditional_panic, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+            unconditional_panic, unfulfilled_lint_expectations,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
 }
@@ -39,8 +40,6 @@ pub struct Twin {
     source: Source,
     conditions: TokenStream,
     name: String,
-    /// How a plain `self` is passed: the type of the impl may itself be a reference.
-    by_value_mode: TokenStream,
     /// Calling this name is recursion.
     pub is_free: bool,
     pub track_caller: bool,
@@ -82,7 +81,6 @@ impl Twin {
             source,
             conditions: conditions(attributes),
             name: signature.ident.unraw().to_string(),
-            by_value_mode: quote!(Move),
             is_free: false,
             track_caller: has("track_caller"),
             inline: has("inline(always)"),
@@ -91,15 +89,10 @@ impl Twin {
 
     /// Says that this is a method of the type.
     pub fn within(&mut self, owner: &Type) {
-        match bare_type(owner) {
-            Type::Reference(to) if to.mutability.is_some() => self.by_value_mode = quote!(RefMut),
-            Type::Reference(_) => self.by_value_mode = quote!(Ref),
-            Type::Path(path) => {
-                if let Some(last) = path.path.segments.last() {
-                    self.name = format!("{}::{}", last.ident, self.name);
-                }
-            }
-            _ => {}
+        if let Type::Path(path) = bare_type(owner)
+            && let Some(last) = path.path.segments.last()
+        {
+            self.name = format!("{}::{}", last.ident, self.name);
         }
     }
 
@@ -190,12 +183,11 @@ impl Twin {
 
     fn describe(&self) -> syn::Result<TokenStream> {
         let (private, result) = (private(), self.result());
-        let receiver = match self.signature.receiver().map(|receiver| bare_type(&receiver.ty)) {
-            Some(Type::Reference(to)) if to.mutability.is_some() => quote!(RefMut),
-            Some(Type::Reference(_)) => quote!(Ref),
-            _ => self.by_value_mode.clone(),
+        let first = hidden("parameter0");
+        let receiver = match self.signature.receiver() {
+            Some(_) => quote!(#private::Receiver::of(#first)),
+            None => quote!(::core::default::Default::default()),
         };
-        let receiver = quote!(#private::tree::Mode::#receiver);
         let block = match &self.source {
             Source::Block(block) => block,
             Source::Op(op) => {

@@ -5,6 +5,7 @@ mod atomics;
 mod barriers;
 mod buffers;
 mod faults;
+mod language;
 mod operations;
 mod printing;
 mod progress;
@@ -33,6 +34,13 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     shared_memory::CASES,
     sizes::CASES,
     sub_groups::CASES,
+    language::arguments::CASES,
+    language::control::CASES,
+    language::data::CASES,
+    language::generics::CASES,
+    language::iterators::CASES,
+    language::operators::CASES,
+    language::refusals::CASES,
     seeded::CASES,
     operations::CASES,
 ];

@@ -8,8 +8,8 @@ use isokern_ir::{ExitKind, FunctionId, Op, Type, Value, Values};
 use super::ty::ClosureTy;
 use super::{Flow, Frame, Join, Kind, Lowering, Output, Place, Ty, Val};
 use crate::twin::probe::Answer;
-use crate::twin::tree::{Closure, Expr, Lambda, Mode, Probe};
-use crate::twin::{Body, Callee, Description, Instance};
+use crate::twin::tree::{Closure, Expr, Lambda, Probe};
+use crate::twin::{Body, Callee, Description, Instance, Receiver};
 
 /// How often a function may be open at once before that counts as recursion.
 const MAX_REENTRIES: usize = 8;
@@ -61,15 +61,22 @@ impl Lowering {
         arguments: &[Expr],
     ) -> Flow<Val> {
         let description = self.describe(self.callee(probe)?);
-        let mutable = description.receiver == Mode::RefMut;
-        let place = self.place(receiver, mutable)?;
-        let place = self.peel(place)?;
-        let receiver = match (description.receiver, &description.body) {
-            // A method that takes an array by value copies it itself, since it may mean the slice.
-            (Mode::Move, Body::Intrinsic(_)) if matches!(place, Place::Elements(_)) => place,
-            (Mode::Move, _) => Place::Value(self.read(&place)?),
+        let Receiver { depth, mutable } = description.receiver;
+        let mut place = self.place(receiver, mutable)?;
+        while self.place_type(&place).reference_depth() > depth.saturating_sub(1) {
+            place = self.deref(place)?;
+        }
+        let receiver = match (depth, &description.body) {
+            // An intrinsic knows whether these stand for an array or for a slice's iterator.
+            (0, Body::Intrinsic(_)) if matches!(place, Place::Elements(_)) => place,
+            (0, _) => Place::Value(self.read(&place)?),
             (_, Body::Intrinsic(_) | Body::Op(..)) => place,
-            (_, Body::Code(_)) => Place::Value(self.borrow(&place, mutable)?),
+            (_, Body::Code(_)) => {
+                while self.place_type(&place).reference_depth() < depth {
+                    place = Place::Value(self.borrow(&place, mutable)?);
+                }
+                place
+            }
         };
         let arguments = self.values(arguments)?.into_iter().map(Place::Value);
         self.enter(&description, [receiver].into_iter().chain(arguments).collect())

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use isokern_ir::{Binary, Compare, Shown, Type, Unary, Value};
+use isokern_ir::{Binary, Compare, ExitKind, Op, Shown, Type, Unary, Value};
 
 use super::{Flow, Kind, Lowering, Place, Ty, Val};
 use crate::twin::Callee;
@@ -11,6 +11,8 @@ use crate::twin::tree::Operator;
 impl Lowering {
     pub(crate) fn relate(&mut self, operator: Operator, left: Val, right: Val) -> Flow<Value> {
         let (left, right) = (self.plain(left)?, self.plain(right)?);
+        let is_sequence = |ty: &Ty| matches!(ty, Ty::Array(..) | Ty::Slice { .. });
+        let is_short = |ty: &Ty| matches!(ty, Ty::Array(_, length) if *length <= 64);
         let is_equality = matches!(operator, Operator::Eq | Operator::Ne);
         match (operator, &left.ty) {
             (Operator::Gt, _) => self.relate(Operator::Lt, right, left),
@@ -28,8 +30,12 @@ impl Lowering {
                 let equal = self.relate(Operator::Eq, left, right)?;
                 Ok(self.unary(Unary::Not, equal))
             }
-            (_, ty) if ty.is_large() || ty.is_reference() || right.ty.is_reference() => {
-                self.error("kernel code cannot compare slices or large arrays: use a loop")
+            (_, ty) if is_sequence(ty) && (!is_short(ty) || !right.ty.agrees_with(ty)) => {
+                if operator != Operator::Eq {
+                    return self
+                        .error("kernel code cannot order slices or long arrays: use a loop");
+                }
+                self.equal_slices(left, right)
             }
             (_, ty) if matches!(ty, Ty::Array(..)) || ty.kind() == Some(&Kind::Tuple) => {
                 self.relate_in_order(operator, left, right)
@@ -82,10 +88,31 @@ impl Lowering {
         Ok(holds)
     }
 
+    fn equal_slices(&mut self, left: Val, right: Val) -> Flow<Value> {
+        let left = self.elements(Place::Value(left), false)?;
+        let right = self.elements(Place::Value(right), false)?;
+        let (done, no) = (self.builder().new_label(), self.constant(false));
+        let region = self.region(&[], ExitKind::Yield, |lowering, _| {
+            let lengths_differ = lowering.compare(Compare::Ne, left.parts[1], right.parts[1]);
+            lowering.builder().exit_if(lengths_differ, ExitKind::Break(done), &[no]);
+            lowering.counted(left.parts[1], |lowering, index| {
+                let [a, b] = [&left, &right].map(|slice| {
+                    lowering.unchecked_element(slice, index).and_then(|at| lowering.read(&at))
+                });
+                let differ = lowering.relate(Operator::Ne, a?, b?)?;
+                lowering.builder().exit_if(differ, ExitKind::Break(done), &[no]);
+                Ok(())
+            })?;
+            Ok([lowering.constant(true)][..].into())
+        })?;
+        Ok(self.builder().nest(Op::Block(done), &[], vec![region], &[Type::Bool])[0])
+    }
+
     fn equal_options(&mut self, left: Val, right: Val) -> Flow<Value> {
-        let both_some = self.binary(Binary::And, left.parts[0], right.parts[0]);
-        let same_variant = self.compare(Compare::Eq, left.parts[0], right.parts[0]);
         let (left, right) = (Place::Value(left), Place::Value(right));
+        let (a, b) = (self.read_part(&left, 0)?.parts[0], self.read_part(&right, 0)?.parts[0]);
+        let both_some = self.binary(Binary::And, a, b);
+        let same_variant = self.compare(Compare::Eq, a, b);
         let equal = self.branch(both_some, |lowering, both_some| {
             if !both_some {
                 return Ok(Val::bool(same_variant));

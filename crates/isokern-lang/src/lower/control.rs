@@ -1,9 +1,9 @@
 //! Branches, loops and exits.
 
-use isokern_ir::{ExitKind, Label, Op, Region, Type, Unary, Value, Values};
+use isokern_ir::{Binary, ExitKind, Label, Op, Region, Type, Unary, Value, Values};
 
 use super::{Flow, Join, Lowering, Place, Stop, Target, Ty, Val};
-use crate::twin::tree::{Arm, Condition, Expr, Pattern, Probe, TargetId};
+use crate::twin::tree::{Arm, Condition, Expr, Mode, Pattern, Probe, TargetId};
 
 impl Lowering {
     pub(super) fn let_statement(
@@ -104,28 +104,34 @@ impl Lowering {
     /// that they cover everything, so the last needs no test.
     pub(super) fn match_arms(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Flow<Val> {
         let place = self.place(scrutinee, arms.iter().any(|arm| arm.pattern.borrows_mutably()))?;
-        // A guard cannot change what is matched, but another item can.
         let place = self.snapshot(place, arms)?;
-        let take = |lowering: &mut Self, arm: &Arm| {
-            lowering.bind(&arm.pattern, &place)?;
+        let take = |lowering: &mut Self, arm: &Arm, tried: &[Value]| {
+            match arm.pattern {
+                Pattern::Or(alternatives) if tried.len() > 1 => {
+                    lowering.bind_chosen(alternatives, tried, &place)?;
+                }
+                _ => lowering.bind(&arm.pattern, &place)?,
+            }
             lowering.value(&arm.body)
         };
         let (early, last_two) = arms.split_at(arms.len().saturating_sub(2));
         self.with_exit(|lowering, done, join| {
             for arm in early {
-                let is_chosen = lowering.is_chosen(arm, &place)?;
-                lowering.when(is_chosen, |lowering| {
-                    let value = take(lowering, arm)?;
+                let tried = lowering.try_arm(arm, &place)?;
+                lowering.when(tried[tried.len() - 1], |lowering| {
+                    let value = take(lowering, arm, &tried)?;
                     Err(Stop::Exit(ExitKind::Break(done), lowering.arrive(join, value)?))
                 })?;
             }
             match last_two {
                 [first, last] => {
-                    let is_chosen = lowering.is_chosen(first, &place)?;
-                    lowering
-                        .branch(is_chosen, |l, chosen| take(l, if chosen { first } else { last }))
+                    let tried = lowering.try_arm(first, &place)?;
+                    lowering.branch(tried[tried.len() - 1], |lowering, is_chosen| match is_chosen {
+                        true => take(lowering, first, &tried),
+                        false => take(lowering, last, &[]),
+                    })
                 }
-                [only] => take(lowering, only),
+                [only] => take(lowering, only, &[]),
                 _ => Err(Stop::Exit(ExitKind::Stop, Values::new())),
             }
         })
@@ -133,7 +139,6 @@ impl Lowering {
 
     /// Reads a number or an enum once for all the arms, unless one of them borrows it.
     fn snapshot(&mut self, place: Place, arms: &[Arm]) -> Flow<Place> {
-        use crate::twin::tree::Mode;
         let mut borrows =
             |pattern: &Pattern| matches!(pattern, Pattern::Bind(_, Mode::Ref | Mode::RefMut, _));
         let is_scalar = matches!(self.place_type(&place), Ty::Scalar(_) | Ty::Enum(_));
@@ -143,17 +148,33 @@ impl Lowering {
         Ok(place)
     }
 
-    fn is_chosen(&mut self, arm: &Arm, place: &Place) -> Flow<Value> {
-        let matches = self.test(&arm.pattern, place)?;
-        let Some(guard) = &arm.guard else { return Ok(matches) };
-        let guarded = self.branch(matches, |lowering, matches| {
-            if !matches {
-                return Ok(Val::bool(lowering.constant(false)));
+    /// Whether the arm is chosen. Rust tries a guard with each alternative in turn, so there is
+    /// then an answer for each: whether it or an earlier one passed.
+    fn try_arm(&mut self, arm: &Arm, place: &Place) -> Flow<Vec<Value>> {
+        let Some(guard) = &arm.guard else { return Ok(vec![self.test(&arm.pattern, place)?]) };
+        let alternatives = match &arm.pattern {
+            Pattern::Or(alternatives) => alternatives,
+            pattern => std::slice::from_ref(pattern),
+        };
+        let mut answers: Vec<Value> = Vec::new();
+        for pattern in alternatives {
+            if pattern.any(&mut |inner| matches!(inner, Pattern::Or(_)) && inner.binds()) {
+                return self
+                    .error("with a guard, `|` between patterns that bind must be outermost");
             }
-            lowering.bind(&arm.pattern, place)?;
-            lowering.condition(guard).map(Val::bool)
-        })?;
-        Ok(guarded.parts[0])
+            let earlier = answers.last().copied().unwrap_or_else(|| self.constant(false));
+            let (matches, is_open) = (self.test(pattern, place)?, self.unary(Unary::Not, earlier));
+            let is_tried = self.binary(Binary::And, matches, is_open);
+            let answer = self.branch(is_tried, |lowering, is_tried| {
+                if !is_tried {
+                    return Ok(Val::bool(earlier));
+                }
+                lowering.bind(pattern, place)?;
+                lowering.condition(guard).map(Val::bool)
+            })?;
+            answers.push(answer.parts[0]);
+        }
+        Ok(answers)
     }
 
     /// Lowers a region that `break` and `continue` can name, and gives what its breaks carried.

@@ -48,12 +48,12 @@ impl Items {
     }
 }
 
-/// The parameters of a loop.
-enum Counter {
-    /// `for (i = first; i < end; i += step)`, where that cannot overflow.
-    Below { ty: Shown, end: Value, step: Value },
-    /// The position, and whether there is an item at it.
-    Until { last: Value },
+/// `for (i = start; i < end; i += step)`, where that cannot overflow.
+struct Counter {
+    ty: Shown,
+    start: Value,
+    end: Value,
+    step: Value,
 }
 
 impl Lowering {
@@ -65,51 +65,48 @@ impl Lowering {
         body: &Expr,
     ) -> Flow<Val> {
         let iterator = self.value(iterator)?;
-        let (counter, initial, items) = self.counter(iterator)?;
-        let types: Vec<_> = initial.iter().map(|&value| self.type_of(value)).collect();
+        let (Counter { ty, start, end, step }, items) = self.counter(iterator)?;
         let (leave, next) = (self.builder().new_label(), self.builder().new_label());
         let unit = || Join { ty: Some(Ty::unit()) };
         let target = Target { id, leave, repeat: Some(ExitKind::Break(next)), join: unit() };
-        let (region, join) =
-            self.targeted(target, &types, ExitKind::Continue(leave), |l, state| {
-                let has_item = l.has_item(&counter, state)?;
-                let is_done = l.unary(Unary::Not, has_item);
-                l.builder().exit_if(is_done, ExitKind::Break(leave), &[]);
-                let item = match (&items, &counter) {
-                    (Some(items), _) => l.item(items, state[0])?,
-                    (None, &Counter::Below { ty, .. }) => Val::new(Ty::Scalar(ty), &[state[0]]),
-                    (None, Counter::Until { .. }) => return l.malformed(),
-                };
-                let body = l.region(&[], ExitKind::Yield, |l, _| {
-                    l.bind(pattern, &Place::Value(item))?;
-                    l.value(body).map(|_| Values::new())
-                })?;
-                l.block(next, body, unit())?;
-                Ok(l.advance(&counter, state[0]))
+        let repeat = ExitKind::Continue(leave);
+        let (region, join) = self.targeted(target, &[ty.ty()], repeat, |lowering, counter| {
+            let has_item = lowering.less(ty, counter[0], end)?;
+            let is_done = lowering.unary(Unary::Not, has_item);
+            lowering.builder().exit_if(is_done, ExitKind::Break(leave), &[]);
+            let item = match &items {
+                Some(items) => lowering.item(items, counter[0])?,
+                None => Val::new(Ty::Scalar(ty), counter),
+            };
+            let body = lowering.region(&[], ExitKind::Yield, |lowering, _| {
+                lowering.bind(pattern, &Place::Value(item))?;
+                lowering.value(body).map(|_| Values::new())
             })?;
-        self.nest(Op::Loop(leave), &initial, vec![region], join)
+            lowering.block(next, body, unit())?;
+            Ok([lowering.binary(Binary::Add, counter[0], step)][..].into())
+        })?;
+        self.nest(Op::Loop(leave), &[start], vec![region], join)
     }
 
-    /// With the loop's first state, and the items unless the counter is the item.
-    fn counter(&mut self, iterator: Val) -> Flow<(Counter, Values, Option<Items>)> {
-        if let Some((counter, start)) = self.range_counter(&iterator)? {
-            return Ok((counter, [start][..].into(), None));
+    /// With the items, unless the counter is the item.
+    fn counter(&mut self, iterator: Val) -> Flow<(Counter, Option<Items>)> {
+        if let Some(counter) = self.range_counter(&iterator)? {
+            return Ok((counter, None));
         }
         let Sequence { items, is_empty, last, count } = self.sequence(iterator)?;
-        let (zero, step) = (self.constant(0u64), self.constant(1u64));
-        Ok(match count {
-            Some(end) => {
-                (Counter::Below { ty: POSITION, end, step }, [zero][..].into(), Some(items))
-            }
-            None => {
-                let has_first = self.unary(Unary::Not, is_empty);
-                (Counter::Until { last }, [zero, has_first][..].into(), Some(items))
-            }
-        })
+        let (start, step) = (self.constant(0u64), self.constant(1u64));
+        let end = count.unwrap_or_else(|| {
+            // No loop lives to miss the last of 2^64 items.
+            let limit = self.constant(u64::MAX - 1);
+            let last = self.binary(Binary::UMin, last, limit);
+            let count = self.add(last, 1);
+            self.select(is_empty, start, count)
+        });
+        Ok((Counter { ty: POSITION, start, end, step }, Some(items)))
     }
 
     /// For `a..b`, and for `..=` and `step_by` where constants show that nothing overflows.
-    fn range_counter(&mut self, iterator: &Val) -> Flow<Option<(Counter, Value)>> {
+    fn range_counter(&mut self, iterator: &Val) -> Flow<Option<Counter>> {
         let (mut range, mut step) = (iterator.clone(), Some(1));
         if iterator.ty.is(&shapes::STEP_BY) {
             let parts = self.parts(iterator.clone())?;
@@ -133,24 +130,7 @@ impl Lowering {
             }
             end = self.bits(ty.ty(), bound as u64);
         }
-        Ok(Some((Counter::Below { ty, end, step: self.bits(ty.ty(), step) }, start)))
-    }
-
-    fn has_item(&mut self, counter: &Counter, state: &[Value]) -> Flow<Value> {
-        match *counter {
-            Counter::Below { ty, end, .. } => self.less(ty, state[0], end),
-            Counter::Until { .. } => Ok(state[1]),
-        }
-    }
-
-    fn advance(&mut self, counter: &Counter, current: Value) -> Values {
-        match *counter {
-            Counter::Below { step, .. } => [self.binary(Binary::Add, current, step)][..].into(),
-            Counter::Until { last } => {
-                let has_more = self.compare(Compare::ULt, current, last);
-                [self.add(current, 1), has_more][..].into()
-            }
-        }
+        Ok(Some(Counter { ty, start, end, step: self.bits(ty.ty(), step) }))
     }
 
     fn less(&mut self, ty: Shown, left: Value, right: Value) -> Flow<Value> {
@@ -174,7 +154,7 @@ impl Lowering {
         let is = |shape| ty.is(shape);
         if let Ty::Array(..) | Ty::Slice { .. } | Ty::Ref(_) = ty {
             let place = self.peel(Place::Value(iterator))?;
-            if let Ty::Record(_) = self.place_type(&place) {
+            if let Some(Kind::Struct(_)) = self.place_type(&place).kind() {
                 return self.error("kernel code cannot loop over a borrowed iterator");
             }
             let slice = self.elements(place, false)?;

@@ -1,6 +1,6 @@
 //! Reading, writing and borrowing places.
 
-use isokern_ir::{Binary, Cast, Compare, Layout, Op, Type, Value, Values};
+use isokern_ir::{Binary, Cast, Compare, FaultKind, Layout, Op, Type, Value, Values};
 
 use super::{Flow, Lowering, Place, Ty, Val};
 
@@ -120,9 +120,14 @@ impl Lowering {
             Place::Value(value) => Ok(value.clone()),
             Place::Memory(ty, pointer) => self.load(ty, *pointer),
             Place::Elements(Val { ty: Ty::Slice { element, array: Some(length), .. }, parts }) => {
+                // What a slice remembers can be stale, so memory safety must not rest on it.
+                let expected = self.constant(*length);
+                let is_whole = self.compare(Compare::Eq, parts[1], expected);
+                let text = "a slice of length {} was read as an array of {}";
+                self.check(is_whole, FaultKind::OutOfBounds, text, &[parts[1], expected]);
                 self.load(&Ty::Array(element.clone(), *length), parts[0])
             }
-            // Only a handle of shared memory is a value without being a whole array.
+            // A handle of shared memory or a slice's iterator, as a receiver.
             Place::Elements(slice) => Ok(slice.clone()),
         }
     }
@@ -181,10 +186,19 @@ impl Lowering {
         Ok(place)
     }
 
-    /// The value behind any references.
+    /// The value behind any references. A slice stays one, unless its length is a constant.
     pub(crate) fn plain(&mut self, value: Val) -> Flow<Val> {
-        let place = self.peel(Place::Value(value))?;
-        self.read(&place)
+        match self.peel(Place::Value(value))? {
+            Place::Elements(slice) => match (&slice.ty, self.known(slice.parts[1])) {
+                (Ty::Slice { element, .. }, Some(length))
+                    if !Ty::Array(element.clone(), length).is_large() =>
+                {
+                    self.load(&Ty::Array(element.clone(), length), slice.parts[0])
+                }
+                _ => Ok(slice),
+            },
+            place => self.read(&place),
+        }
     }
 
     /// An array or a slice, behind any references, as a slice.
@@ -192,7 +206,9 @@ impl Lowering {
         let place = self.peel(place)?;
         let slice = self.borrow(&place, mutable)?;
         match slice.ty {
-            Ty::Slice { .. } => Ok(slice),
+            Ty::Slice { element, .. } => {
+                Ok(Val { ty: Ty::Slice { element, array: None, writable: false }, ..slice })
+            }
             _ => self.error(format!(
                 "kernel code cannot use a `{}` as a slice; to index it, put `#[func]` on its \
                  `Index` impl",

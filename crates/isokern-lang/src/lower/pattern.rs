@@ -26,6 +26,18 @@ impl Lowering {
         bindings.into_iter().try_for_each(|(id, value)| self.define(id, value))
     }
 
+    /// Binds the first of the alternatives whose answer is true.
+    pub(super) fn bind_chosen(
+        &mut self,
+        alternatives: &[Pattern],
+        answers: &[Value],
+        place: &Place,
+    ) -> Flow<()> {
+        let (subject, mut ids) = (Subject { place: place.clone(), is_borrowed: false }, Vec::new());
+        let values = self.bind_first_match(alternatives, answers, &subject, &mut ids)?;
+        ids.into_iter().zip(self.parts(values)?).try_for_each(|(id, value)| self.define(id, value))
+    }
+
     fn test_subject(&mut self, pattern: &Pattern, subject: Subject) -> Flow<Value> {
         use Pattern::{Equal, None as IsNone, Range, Slice, Some as IsSome};
         if !pattern.any(&mut |p| matches!(p, Equal(_) | IsNone | Range(..) | Slice(_) | IsSome(_)))
@@ -136,13 +148,13 @@ impl Lowering {
         subject: Subject,
         bindings: &mut Vec<(VariableId, Val)>,
     ) -> Flow<()> {
-        if !pattern.any(&mut |inner| matches!(inner, Pattern::Bind(..))) {
+        if !pattern.binds() {
             return Ok(());
         }
         match *pattern {
             Pattern::Or(alternatives) => {
                 let mut ids = Vec::new();
-                let values = self.bind_first_match(alternatives, &subject, &mut ids)?;
+                let values = self.bind_first_match(alternatives, &[], &subject, &mut ids)?;
                 bindings.extend(ids.into_iter().zip(self.parts(values)?));
                 return Ok(());
             }
@@ -160,10 +172,11 @@ impl Lowering {
         Ok(())
     }
 
-    /// A tuple of the variables' values, in the order of `ids`.
+    /// A tuple of the variables' values, in the order of `ids`. Without answers, it tests.
     fn bind_first_match(
         &mut self,
         alternatives: &[Pattern],
+        answers: &[Value],
         subject: &Subject,
         ids: &mut Vec<VariableId>,
     ) -> Flow<Val> {
@@ -176,10 +189,13 @@ impl Lowering {
             (*ids, values) = bindings.into_iter().unzip();
             return self.record(Kind::Tuple, values);
         }
-        let matches = self.test_subject(first, subject.clone())?;
+        let (matches, answers) = match answers {
+            [answer, later @ ..] => (*answer, later),
+            [] => (self.test_subject(first, subject.clone())?, answers),
+        };
         self.branch(matches, |lowering, matches| {
             let chosen = if matches { &alternatives[..1] } else { others };
-            lowering.bind_first_match(chosen, subject, ids)
+            lowering.bind_first_match(chosen, answers, subject, ids)
         })
     }
 
@@ -253,7 +269,7 @@ impl Lowering {
         patterns: &'static [Pattern],
         whole: Place,
     ) -> Flow<Vec<(&'static Pattern, Place)>> {
-        let slice = self.elements(whole, false)?;
+        let slice = self.borrow(&whole, false)?;
         let (one, others) = (self.constant(1u64), patterns.len().saturating_sub(1) as u64);
         let (mut parts, mut index) = (Vec::new(), self.constant(0u64));
         for pattern in patterns {

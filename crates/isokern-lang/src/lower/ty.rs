@@ -281,6 +281,14 @@ impl Ty {
         matches!(self, Ty::Ref(_) | Ty::Slice { .. })
     }
 
+    /// How many references there are around anything else.
+    pub(crate) fn reference_depth(&self) -> usize {
+        match self {
+            Ty::Ref(target) => 1 + target.reference_depth(),
+            _ => self.is_reference().into(),
+        }
+    }
+
     pub(crate) fn holds_array(&self) -> bool {
         match self {
             Ty::Record(record) => record.fields.iter().any(Ty::holds_array),

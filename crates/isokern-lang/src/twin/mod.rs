@@ -15,7 +15,7 @@ use isokern_ir::Op;
 use crate::Value;
 use crate::lower::{Flow, Lowering, Place, Ty, Val};
 use probe::{Answer, Slot};
-use tree::{Code, Mode};
+use tree::Code;
 
 /// Gives one instance of a function.
 pub type Callee = fn() -> Description;
@@ -23,9 +23,29 @@ pub type Callee = fn() -> Description;
 type Intrinsic = fn(&mut Lowering, &[Place]) -> Flow<Val>;
 
 pub struct Description {
-    /// How a method takes `self`.
-    pub(crate) receiver: Mode,
+    pub(crate) receiver: Receiver,
     pub(crate) body: Body,
+}
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, Default)]
+pub struct Receiver {
+    /// The number of references around it.
+    pub(crate) depth: usize,
+    pub(crate) mutable: bool,
+}
+
+impl Receiver {
+    /// `Self` may itself be a reference, which for an unbounded type only its name can tell.
+    pub fn of<T>(_: Slot<T>) -> Self {
+        let name = std::any::type_name::<T>();
+        let inner = |name: &&'static str| {
+            name.strip_prefix('&')
+                .map(|name| name.trim_start_matches("'_ ").trim_start_matches("mut "))
+        };
+        let depth = std::iter::successors(Some(name), inner).count() - 1;
+        Self { depth, mutable: name.replace("'_ ", "").starts_with("&mut ") }
+    }
 }
 
 pub(crate) enum Body {
@@ -41,17 +61,21 @@ pub(crate) struct Instance {
 }
 
 impl Description {
-    pub fn code<const N: usize>(receiver: Mode, code: &'static Code, answers: [Answer; N]) -> Self {
+    pub fn code<const N: usize>(
+        receiver: Receiver,
+        code: &'static Code,
+        answers: [Answer; N],
+    ) -> Self {
         Self { receiver, body: Body::Code(Instance { code, answers: answers.into() }.into()) }
     }
 
     /// A function that writes its own IR. A receiver that it borrows arrives as the place itself.
-    pub fn intrinsic(receiver: Mode, lower: Intrinsic) -> Self {
+    pub fn intrinsic(receiver: Receiver, lower: Intrinsic) -> Self {
         Self { receiver, body: Body::Intrinsic(lower) }
     }
 
     /// One operation on the scalars of the arguments, whose results make an `R`.
-    pub fn op<R: Value>(receiver: Mode, op: Op) -> Self {
+    pub fn op<R: Value>(receiver: Receiver, op: Op) -> Self {
         Self { receiver, body: Body::Op(op, R::ty()) }
     }
 }

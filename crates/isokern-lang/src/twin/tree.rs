@@ -47,7 +47,7 @@ pub struct Closure {
     pub lambda: Lambda,
 }
 
-/// How a receiver or a binding takes its value.
+/// How a binding takes its value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Move,
@@ -214,6 +214,10 @@ impl Pattern {
                 Self::Struct(fields) => fields.iter().any(|(_, field)| field.any(test)),
                 _ => false,
             }
+    }
+
+    pub(crate) fn binds(&self) -> bool {
+        self.any(&mut |pattern| matches!(pattern, Self::Bind(..)))
     }
 
     pub(crate) fn borrows_mutably(&self) -> bool {

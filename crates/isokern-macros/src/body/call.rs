@@ -7,7 +7,7 @@ use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnT
 
 use super::{Body, Question};
 use crate::syntax::{
-    bare_expr, bare_type, is_capitalised, is_slice_reference, private, sibling, unsupported,
+    bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private, sibling, unsupported,
 };
 
 pub const FREE_SIBLING: &str = "__kernel_version";
@@ -76,6 +76,15 @@ impl Body {
         if ["to_vec", "to_owned", "to_string", "collect"].iter().any(|name| call.method == name) {
             return Err(unsupported(&call.method, NO_ALLOCATION));
         }
+        if let (true, Some(Expr::Lit(message))) = (call.method == "expect", call.args.first()) {
+            // Its string can only be a message, so it becomes the `panic!` that it stands for.
+            let (option, value) = (&call.receiver, hidden("__expected"));
+            *expr = syn::parse2(quote_spanned! {call.method.span()=>
+                (match (#option) { Some(#value) => #value, None => panic!("{}", #message) })
+            })?;
+            return self.expr(expr);
+        }
+        self.mark_replaced(&call.receiver);
         let (receiver, arguments) = (self.expr(&mut call.receiver)?, self.each(&mut call.args)?);
         let span = call.method.span();
         call.method = sibling(&call.method);

@@ -1,0 +1,140 @@
+//! What rustc cannot be made to refuse is refused at launch, with the user's line.
+
+use super::prelude::*;
+
+/// Checks that a launch failed with these words, at a line of this file that has the `code`.
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, words: &str, code: &str) {
+    let error = result.err().expect("the launch is refused");
+    let text = error.to_string();
+    assert_eq!(error.kind(), ErrorKind::Compile, "{text}");
+    assert!(text.contains(words), "{text}");
+    let (_, position) = text.split_once("refusals.rs:").expect("the error names this file");
+    let line = position.split(':').next().and_then(|line| line.parse::<usize>().ok());
+    let source = line.and_then(|line| include_str!("refusals.rs").lines().nth(line - 1));
+    assert!(source.is_some_and(|source| source.contains(code)), "{text}");
+}
+
+#[func]
+fn is_even(n: u32) -> bool {
+    n == 0 || is_odd(n - 1)
+}
+
+#[func]
+fn is_odd(n: u32) -> bool {
+    n != 0 && is_even(n - 1)
+}
+
+fn mutual_recursion_is_refused_every_time(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn parity(out: &mut [u32]) {
+        out[0] = is_even(out[0]) as u32;
+    }
+    let mut out = queue.upload(&[6])?;
+    for _ in 0..3 {
+        let result = parity::launch(queue, Grid::items(1), &mut out);
+        assert_refused(result, "cannot recurse", "(n - 1)");
+    }
+    assert_eq!(queue.download(&out)?, [6]);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Value)]
+struct Angle(u32);
+
+impl std::ops::Add for Angle {
+    type Output = Angle;
+
+    fn add(self, other: Angle) -> Angle {
+        Angle((self.0 + other.0) % 360)
+    }
+}
+
+impl PartialEq for Angle {
+    fn eq(&self, other: &Angle) -> bool {
+        self.0 % 360 == other.0 % 360
+    }
+}
+
+#[derive(Clone, Copy, Value)]
+enum Loose {
+    One,
+    Other,
+}
+
+impl PartialEq for Loose {
+    fn eq(&self, _: &Loose) -> bool {
+        true
+    }
+}
+
+fn operators_without_twins_are_never_guessed(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn add(angle: Angle) {
+        let _ = angle + Angle(1);
+    }
+
+    #[kernel]
+    fn compare(angle: Angle) {
+        assert!(angle == Angle(360));
+    }
+
+    #[kernel]
+    fn compare_variants(loose: Loose) {
+        assert!(loose == Loose::Other);
+    }
+    let one = Grid::items(1);
+    assert_refused(add::launch(queue, one, Angle(0)), "`Add` to a `Angle`", "angle + Angle");
+    assert_refused(compare::launch(queue, one, Angle(0)), "`PartialEq`", "angle == Angle");
+    assert_refused(compare_variants::launch(queue, one, Loose::One), "`PartialEq`", "loose ==");
+    Ok(())
+}
+
+fn what_is_too_large_is_refused_quickly(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn hoard() {
+        let _ = [[0u64; 1 << 20]; 1 << 20];
+    }
+
+    #[kernel]
+    fn wide(_table: [u32; 1000]) {}
+
+    #[kernel(group = 0)]
+    fn nobody() {}
+
+    let one = Grid::items(1);
+    assert_refused(hoard::launch(queue, one), "keep it in a buffer", "1 << 20");
+    assert_refused(wide::launch(queue, one, [0; 1000]), "at most 480", "fn wide");
+    assert_refused(nobody::launch(queue, one), "cannot have the size", "fn nobody");
+    Ok(())
+}
+
+fn an_impossible_order_is_refused_or_faults(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn constant(flag: &[Atomic<u32>]) {
+        flag[0].load(Ordering::Release, Scope::Device);
+    }
+
+    #[kernel]
+    fn chosen(flag: &[Atomic<u32>], order: Ordering) {
+        flag[0].store(7, order, Scope::Device);
+    }
+    let (one, mut flag) = (Grid::items(1), queue.zeros(1)?);
+    let result = constant::launch(queue, one, &mut flag);
+    assert_refused(result, "a load cannot have the order `Release`", "flag[0].load");
+    chosen::launch(queue, one, &mut flag, Ordering::Release)?;
+    assert_eq!(queue.download(&flag)?, [7]);
+    chosen::launch(queue, one, &mut flag, Ordering::Acquire)?;
+    assert_eq!(
+        fault_of(queue.download(&flag)).message(),
+        "a store cannot have the order `Acquire`"
+    );
+    Ok(())
+}
+
+cases![
+    mutual_recursion_is_refused_every_time,
+    operators_without_twins_are_never_guessed,
+    what_is_too_large_is_refused_quickly,
+    an_impossible_order_is_refused_or_faults,
+];
