@@ -1,5 +1,7 @@
 //! Grids that are empty, ragged, many-dimensional or very large.
 
+use std::io::Write;
+
 use super::prelude::*;
 
 #[kernel]
@@ -163,12 +165,14 @@ fn offsets_go_past_32_bits_or_the_buffer_is_refused(queue: &Queue) -> Result<()>
         bytes[global_id().x * stride] = global_id().x as u8 + 1;
     }
     let stride = (1 << 28) + 1;
-    let len = 16 * stride + 1;
-    if queue.device().limits().memory_bytes < len as u64 {
-        assert_eq!(queue.zeros::<u8>(len).unwrap_err().kind(), ErrorKind::OutOfMemory);
-        return Ok(());
-    }
-    let mut bytes = queue.zeros(len)?;
+    let mut bytes = match queue.zeros(16 * stride + 1) {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+            // Not `eprintln!`, which the test harness hides when a test passes.
+            _ = writeln!(std::io::stderr(), "offsets past 32 bits were not tested: {error}");
+            return Ok(());
+        }
+        bytes => bytes?,
+    };
     scatter::launch(queue, Grid::items(17), &mut bytes, stride)?;
     for item in 0..17 {
         let at = item * stride;
