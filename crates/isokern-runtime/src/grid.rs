@@ -3,6 +3,12 @@
 /// The items of a launch, in up to three dimensions.
 ///
 /// Making a grid never fails. The launch checks it against the kernel and the device.
+///
+/// ```
+/// # use isokern_runtime::Grid;
+/// let one_for_each_pixel = Grid::items([1920, 1080]);
+/// let tiles = Grid::groups([120, 68], [16, 16]).shared_bytes(16 * 16 * size_of::<f32>());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     pub(crate) shape: Shape,

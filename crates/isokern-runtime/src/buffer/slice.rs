@@ -11,6 +11,15 @@ use crate::{Device, Error, ErrorKind, Result};
 ///
 /// Launches and copies take `&BufferSlice<T>` or `&mut BufferSlice<T>`, so a reference to a buffer,
 /// a [`SubBuffer`] or a [`SubBufferMut`] will do.
+///
+/// ```
+/// # use isokern_runtime::Device;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut buffer = queue.upload(&[1, 2, 3, 4])?;
+/// queue.fill(&mut buffer.slice_mut(2..)?, 0)?;
+/// assert_eq!(queue.download(&buffer.slice(1..3)?)?, [2, 0]);
+/// # Ok::<(), isokern_runtime::Error>(())
+/// ```
 #[repr(transparent)]
 pub struct BufferSlice<T> {
     element: PhantomData<T>,

@@ -18,6 +18,13 @@ use crate::{Error, Limits, Queue, Result, console, settings};
 ///
 /// A `Device` is a handle, cheap to clone. Two handles to one device are equal, and buffers made
 /// through one work with the other.
+///
+/// ```
+/// # use isokern_runtime::Device;
+/// let device = Device::select("gpu,cpu")?;
+/// println!("{device} takes groups of up to {} items", device.limits().group_items);
+/// # Ok::<(), isokern_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(&'static Opened);
 

@@ -20,6 +20,15 @@ use crate::{Buffer, BufferSlice, Device, Error, ErrorKind, Result, console};
 ///
 /// Threads may share a queue. Work on one buffer is ordered across the queues of a device too.
 ///
+/// ```
+/// # use isokern_runtime::Device;
+/// let queue = Device::from_env()?.queue()?;
+/// let mut buffer = queue.zeros::<f32>(3)?;
+/// queue.write(&mut buffer, &[1.0, 2.0, 3.0])?;
+/// assert_eq!(queue.download(&buffer)?, [1.0, 2.0, 3.0]);
+/// # Ok::<(), isokern_runtime::Error>(())
+/// ```
+///
 /// # Faults
 ///
 /// A launch returns an error only if it is refused. If one of its items faults, the buffers that it
