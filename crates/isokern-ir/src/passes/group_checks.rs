@@ -1,79 +1,119 @@
-//! Makes checks before the loads that precede them, and tests a run of checks with one branch.
+//! Tests a run of checks with one branch, before the loads and stores among them.
 //!
 //! A GPU cannot start a load until the branch before it is settled, so a check between two loads
-//! keeps them from being in flight together. A load has no effect, and checks keep their order, so
-//! the same fault is reported after the same effects.
+//! keeps them from being in flight together. If any check of the run fails, a copy of the run as
+//! it was written takes over, so the same fault is reported after the same effects.
 
 use rustc_hash::FxHashSet;
 
 use super::Context;
-use super::edit::Editor;
-use crate::{Binary, ExitKind, Function, Inst, Op, Region, Unary, Value};
+use super::edit::{Copier, Editor};
+use crate::analysis::{Definitions, Ranges, is_meeting, ranges};
+use crate::{Binary, Compare, ExitKind, Function, Inst, Op, Region, Unary, Value};
 
-pub(super) fn group_checks(function: &mut Function, _: &mut Context) {
+/// The most instructions with effects that one run copies, checks included.
+const MAX_EFFECTS: usize = 32;
+
+pub(super) fn group_checks(function: &mut Function, context: &mut Context) {
+    let (definitions, ranges) =
+        (Definitions::of(function), ranges(function, context.specialization));
     let (mut editor, mut body) = Editor::start(function);
     body.for_each_region_mut(&mut |region| {
         editor.open(&[]);
-        let mut group = Group::default();
+        let mut run = Run::default();
         for inst in std::mem::take(&mut region.insts) {
-            group.add(&mut editor, inst);
+            if !run.admits(&inst) {
+                std::mem::take(&mut run).write(&mut editor, &definitions, &ranges);
+            }
+            if run.insts.is_empty() && !is_check(&inst) {
+                editor.push(inst);
+            } else {
+                run.add(inst);
+            }
         }
-        group.flush(&mut editor);
+        run.write(&mut editor, &definitions, &ranges);
         region.insts = editor.close(ExitKind::Stop, &[]).insts;
     });
     function.body = body;
 }
 
-#[derive(Default)]
-struct Group {
-    checks: Vec<Inst>,
-    /// The loads since the first check, and what is computed from them.
-    delayed: Vec<Inst>,
-    loaded: FxHashSet<Value>,
+fn is_check(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Check(_))
 }
 
-impl Group {
-    fn add(&mut self, editor: &mut Editor, inst: Inst) {
-        let waits = inst.args.iter().any(|arg| self.loaded.contains(arg));
+/// Instructions, beginning with a check, that all run unless a check fails.
+#[derive(Default)]
+struct Run {
+    insts: Vec<Inst>,
+    effects: usize,
+    /// The values that cannot be computed before the run.
+    late: FxHashSet<Value>,
+}
+
+impl Run {
+    fn admits(&self, inst: &Inst) -> bool {
         match inst.op {
-            Op::Check(_) => {
-                if waits {
-                    self.flush(editor);
-                }
-                self.checks.push(inst);
-            }
-            op if op.is_pure() && !waits => editor.push(inst),
-            op if !self.checks.is_empty()
-                && (op.is_pure() || op == Op::Load { volatile: false }) =>
-            {
-                self.loaded.extend(&inst.results);
-                self.delayed.push(inst);
-            }
-            _ => {
-                self.flush(editor);
-                editor.push(inst);
-            }
+            _ if self.insts.is_empty() || inst.op.is_pure() => true,
+            _ if self.effects == MAX_EFFECTS => false,
+            Op::Check(_) => !self.late.contains(&inst.args[0]),
+            Op::If => !inst.contains(&|op| !op.is_pure() && op != Op::If) && !inst.exits_outward(),
+            op => inst.regions.is_empty() && !is_meeting(op),
         }
     }
 
-    fn flush(&mut self, editor: &mut Editor) {
-        let Group { checks, delayed, .. } = std::mem::take(self);
-        if let [first, rest @ ..] = &checks[..]
-            && !rest.is_empty()
-        {
-            editor.location = first.location;
-            let all = rest
-                .iter()
-                .fold(first.args[0], |all, check| editor.binary(Binary::And, all, check.args[0]));
-            let any_fails = editor.unary(Unary::Not, all);
-            editor.open(&[]);
-            editor.extend(checks);
-            let failing = editor.close(ExitKind::Stop, &[]);
-            let arms = vec![failing, Region::exiting(ExitKind::Yield, &[])];
-            editor.nest(Op::If, &[any_fails], arms, &[]);
-        } else {
-            editor.extend(checks);
+    fn add(&mut self, inst: Inst) {
+        if !inst.op.is_pure() || inst.args.iter().any(|arg| self.late.contains(arg)) {
+            self.late.extend(&inst.results);
         }
-        editor.extend(delayed);
+        self.effects += usize::from(!inst.op.is_pure() && inst.op != Op::If);
+        self.insts.push(inst);
     }
+
+    fn write(mut self, editor: &mut Editor, definitions: &Definitions, ranges: &Ranges) {
+        let checks = self.insts.iter().filter(|inst| is_check(inst));
+        let mut conditions: Vec<Value> = checks.map(|check| check.args[0]).collect();
+        if conditions.len() < 2 {
+            return editor.extend(self.insts);
+        }
+        editor.location = self.insts[0].location;
+        drop_implied(&mut conditions, definitions, ranges);
+        editor.extend(self.take_computation(&conditions));
+        let all =
+            conditions[1..].iter().fold(conditions[0], |a, &b| editor.binary(Binary::And, a, b));
+        let any_fails = editor.unary(Unary::Not, all);
+        editor.open(&[]);
+        let end = self.insts.iter().rposition(is_check).map_or(0, |last| last + 1);
+        Copier::default().append(editor, &self.insts[..end]);
+        let arms = vec![editor.close(ExitKind::Stop, &[]), Region::exiting(ExitKind::Yield, &[])];
+        editor.nest(Op::If, &[any_fails], arms, &[]);
+        self.insts.retain(|inst| !is_check(inst));
+        editor.extend(self.insts);
+    }
+
+    /// Takes out what the values are computed by. The rest stays late, to spare registers.
+    fn take_computation(&mut self, values: &[Value]) -> Vec<Inst> {
+        let mut needed: FxHashSet<Value> = values.iter().copied().collect();
+        for inst in self.insts.iter().rev() {
+            if inst.results.iter().any(|result| needed.contains(result)) {
+                needed.extend(&inst.args);
+            }
+        }
+        let is_needed = |inst: &mut Inst| inst.results.iter().any(|result| needed.contains(result));
+        self.insts.extract_if(.., is_needed).collect()
+    }
+}
+
+/// Drops `i + 1 < len` where `i + 2 < len` is there too and cannot wrap.
+fn drop_implied(conditions: &mut Vec<Value>, definitions: &Definitions, ranges: &Ranges) {
+    let parts = |condition| {
+        let (Compare::ULt, index, length) = definitions.compare(condition)? else { return None };
+        let (base, added) = definitions.with_constant(index, Binary::Add).unwrap_or((index, 0));
+        let range = ranges.of(base);
+        (added <= range.ty.mask() - range.max).then_some(((base, length), added))
+    };
+    let all: Vec<_> = conditions.iter().filter_map(|&condition| parts(condition)).collect();
+    conditions.retain(|&condition| {
+        parts(condition)
+            .is_none_or(|own| !all.iter().any(|other| other.0 == own.0 && other.1 > own.1))
+    });
 }

@@ -5,6 +5,7 @@
 //! verify the function after every pass.
 
 mod branches_to_selects;
+mod carry_loads;
 mod cost;
 mod edit;
 mod expand_division;

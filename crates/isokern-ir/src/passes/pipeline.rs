@@ -2,6 +2,7 @@
 
 use super::Context;
 use super::branches_to_selects::branches_to_selects;
+use super::carry_loads::carry_loads;
 use super::expand_division::expand_division;
 use super::flatten::flatten;
 use super::forward_loads::forward_loads;
@@ -70,6 +71,9 @@ impl Pipeline<'_> {
         self.improve_loops(passes![unroll], tuning.version_loops);
         self.improve(passes![promote_indexed]);
         let loops = self.has_loops();
+        if loops {
+            self.improve(passes![carry_loads]);
+        }
         if loops && tuning.reduce_strength {
             self.run(passes![split_addresses, simplify, remove_dead_code, hoist_invariants]);
             self.improve(passes![reduce_strength]);
@@ -92,7 +96,7 @@ impl Pipeline<'_> {
             self.run(passes![fuse, simplify, remove_dead_code]);
         }
         if tuning.group_checks {
-            self.run(passes![group_checks]);
+            self.run(passes![group_checks, remove_dead_code]);
         }
     }
 

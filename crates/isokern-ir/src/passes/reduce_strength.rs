@@ -1,4 +1,4 @@
-//! Carries a buffer address or a product that grows evenly as a parameter of its loop, so that each
+//! Carries a buffer address, a product or an index that grows evenly as a parameter of its loop, so that each
 //! iteration adds instead of multiplying. Integers wrap, so this is exact without conditions.
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,10 +17,22 @@ pub(super) fn reduce_strength(function: &mut Function, context: &mut Context) {
         if let Op::Loop(label) = inst.op
             && !context.cold.contains(&label)
         {
+            let compares =
+                inst.regions[0].insts.iter().filter(|inst| matches!(inst.op, Op::Compare(_)));
+            let compared: FxHashSet<Value> =
+                compares.flat_map(|inst| &inst.args).copied().collect();
+            let params = inst.regions[0].params.clone();
             let worthwhile = |inst: &Inst| {
-                let global = || origins.space(inst.args[0]) == Some(Space::Global);
-                (inst.op == Op::Binary(Binary::Mul) || (inst.op == Op::Offset && global()))
-                    && definitions.constant(inst.args[1]).is_none()
+                let dear = match inst.op {
+                    Op::Binary(Binary::Mul) => true,
+                    Op::Offset => origins.space(inst.args[0]) == Some(Space::Global),
+                    // A checked index, unless it is one step from a parameter already.
+                    _ => {
+                        compared.contains(&inst.results[0])
+                            && !inst.args.iter().any(|arg| params.contains(arg))
+                    }
+                };
+                dear && definitions.constant(inst.args[1]).is_none()
             };
             context.changed |= carry(editor, &definitions, &mut inst, worthwhile);
         }

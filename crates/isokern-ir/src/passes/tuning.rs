@@ -15,7 +15,7 @@ pub struct Tuning {
     pub unroll_factor: u32,
     /// Whether a loop gets a copy without the checks that can be made before it starts.
     pub version_loops: bool,
-    /// Whether checks move ahead of loads, and share a branch.
+    /// Whether a run of checks shares one branch, ahead of the accesses that they guard.
     pub group_checks: bool,
     /// Whether addresses and products that grow evenly become parameters of their loops.
     pub reduce_strength: bool,

@@ -10,6 +10,9 @@ use crate::{Binary, Builtin, Cast, Compare, MAX_GROUP_COUNT, Op, Type, Unary, Va
 const CHAIN_DEPTH: u32 = 3;
 const CHAIN_WIDTH: usize = 6;
 
+/// How many operations deep a select's condition is applied to its choices.
+const SELECTED_DEPTH: u32 = 4;
+
 enum Undo {
     Range(Value, Range),
     Relation(Value),
@@ -61,7 +64,7 @@ impl Facts {
     }
 
     /// The range of a pure operation's result here.
-    pub fn evaluate(&self, expression: &Expression, ty: Type) -> Range {
+    pub fn evaluate(&mut self, expression: &Expression, ty: Type) -> Range {
         let args = expression.args();
         let arg = |at: usize| self.range(args[at]);
         match expression.op {
@@ -76,24 +79,26 @@ impl Facts {
             }
             Op::Binary(op) => arg(0).binary(op, arg(1)),
             Op::Cast(op) => arg(0).cast(op, ty),
-            Op::Compare(op) if !op.is_float() => match self.decide(op, args[0], args[1]) {
-                Some(truth) => Range::between(ty, truth, truth),
-                None => Range::full(ty),
-            },
-            Op::Select => self
-                .if_chosen(args[1], args[0], true)
-                .union(self.if_chosen(args[2], args[0], false)),
+            Op::Compare(op) => self.comparison(op, args[0], args[1]),
+            Op::Select if ty.is_int() => {
+                self.range_if(args[1], args[0], true).union(self.range_if(args[2], args[0], false))
+            }
             _ => Range::full(ty),
         }
     }
 
     /// A value's range where a condition has this truth.
-    fn if_chosen(&self, value: Value, condition: Value, truth: bool) -> Range {
-        match self.definitions.relation(condition, truth) {
-            Some((op, a, b)) if a == value => self.range(a).given(op, self.range(b)).0,
-            Some((op, a, b)) if b == value => self.range(a).given(op, self.range(b)).1,
-            _ => self.range(value),
-        }
+    pub fn range_if(&mut self, value: Value, condition: Value, truth: bool) -> Range {
+        let mark = self.mark();
+        self.assume(condition, truth);
+        let range = self.refreshed(value, SELECTED_DEPTH);
+        self.forget(mark);
+        range
+    }
+
+    fn comparison(&self, op: Compare, a: Value, b: Value) -> Range {
+        let truth = if op.is_float() { None } else { self.decide(op, a, b) };
+        truth.map_or(Range::full(Type::Bool), |truth| Range::between(Type::Bool, truth, truth))
     }
 
     fn builtin(&self, builtin: Builtin) -> Range {
@@ -175,7 +180,7 @@ impl Facts {
             Op::Unary(Unary::Not) => arg(0).unary(Unary::Not),
             Op::Binary(op) if !op.is_float() => arg(0).binary(op, arg(1)),
             Op::Cast(op) if self.range(made.args()[0]).ty.is_int() => arg(0).cast(op, known.ty),
-            Op::Compare(_) => self.evaluate(&made, Type::Bool),
+            Op::Compare(op) => self.comparison(op, made.args()[0], made.args()[1]),
             _ => return known,
         })
     }

@@ -129,7 +129,8 @@ impl<'a> Walk<'a> {
 
     fn pure(&mut self, inst: &Inst) {
         let (result, expression) = (inst.results[0], Expression::new(inst.op, &inst.args));
-        self.facts.declare(result, self.facts.evaluate(&expression, self.function.ty(result)));
+        let range = self.facts.evaluate(&expression, self.function.ty(result));
+        self.facts.declare(result, range);
         self.facts.definitions.insert(result, expression);
     }
 

@@ -129,6 +129,14 @@ impl Simplifier<'_> {
             let flag = self.select(condition, a, b);
             return Some(self.cast(Cast::ZeroExtend, flag, ty));
         }
+        // One choice is a constant that the other equals whenever it is passed over.
+        for (kept, other, passed_over) in [(a, b, false), (b, a, true)] {
+            if let Some(constant) = self.defined().constant(other)
+                && self.facts.range_if(kept, condition, passed_over).constant() == Some(constant)
+            {
+                return Some(kept);
+            }
+        }
         let (op, x, y) = self.defined().compare(condition)?;
         if (x, y) != (a, b) && (x, y) != (b, a) {
             return None;
