@@ -62,7 +62,7 @@ fn each_item_gets_an_old_value_of_its_own(queue: &Queue) -> Result<()> {
     #[kernel]
     fn take(cells: &[Atomic<u64>], tickets: &mut [u64], swapped: &mut [u64]) {
         let i = global_id().x;
-        if i % 4 != 0 {
+        if !i.is_multiple_of(4) {
             tickets[i] = cells[0].fetch_add(3, Relaxed, Scope::Device);
         }
         swapped[i] = cells[1].swap(i as u64 + 1, Relaxed, Scope::Device);
@@ -197,8 +197,8 @@ fn fences_let_the_last_item_read_what_all_the_others_wrote(queue: &Queue) -> Res
         fence(Release, Scope::Device);
         if finished[0].fetch_add(1, Relaxed, Scope::Device) as usize == parts.len() - 1 {
             fence(Acquire, Scope::Device);
-            for other in 0..parts.len() {
-                out[0] += parts[other];
+            for &part in parts.iter() {
+                out[0] += part;
             }
         }
     }

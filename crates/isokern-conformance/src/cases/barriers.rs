@@ -48,13 +48,13 @@ fn a_barrier_does_not_wait_for_items_that_returned(queue: &Queue) -> Result<()> 
     #[kernel]
     fn company(seen: &mut [u32], present: &[Atomic<u32>]) {
         let i = local_id().x;
-        for round in 0..7 {
+        for (round, count) in present.iter().enumerate() {
             if round == i % 7 {
                 return;
             }
-            present[round].fetch_add(1, Ordering::Relaxed, Scope::Group);
+            count.fetch_add(1, Ordering::Relaxed, Scope::Group);
             barrier();
-            seen[i] += present[round].load(Ordering::Relaxed, Scope::Group);
+            seen[i] += count.load(Ordering::Relaxed, Scope::Group);
         }
     }
     for size in GROUP_SIZES {

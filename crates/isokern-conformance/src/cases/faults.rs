@@ -80,14 +80,14 @@ fn an_item_keeps_its_effects_up_to_its_fault_and_the_others_finish(queue: &Queue
 
 fn a_check_on_a_loop_counter_faults_in_its_own_iteration(queue: &Queue) -> Result<()> {
     #[kernel]
-    fn copy_row(from: &[u32], to: &mut [u32], width: usize) {
+    fn add_to_row(from: &[u32], to: &mut [u32], width: usize) {
         let start = global_id().x * width;
         for i in start..start + width {
-            to[i] = from[i];
+            to[i] = from[i] + 1;
         }
     }
-    let (from, mut to) = (queue.upload(&[9; 333])?, queue.zeros(400)?);
-    copy_row::launch(queue, Grid::items(20), &from, &mut to, 20)?;
+    let (from, mut to) = (queue.upload(&[8; 333])?, queue.zeros(400)?);
+    add_to_row::launch(queue, Grid::items(20), &from, &mut to, 20)?;
     let fault = fault_of(queue.download(&to));
     assert_eq!(fault.item(), [16, 0, 0]);
     assert!(fault.message().ends_with("the index is 333"), "{fault}");
@@ -258,7 +258,7 @@ fn shared_memory_is_checked_too(queue: &Queue) -> Result<()> {
 fn faults_of_launches_in_flight_together_stay_apart(queue: &Queue) -> Result<()> {
     #[kernel]
     fn every_third(launch: usize) {
-        assert!(launch % 3 != 0 || global_id().x < launch, "launch {launch}");
+        assert!(!launch.is_multiple_of(3) || global_id().x < launch, "launch {launch}");
     }
     let launch = |number| every_third::launch(queue, Grid::items(100), number);
     let events = (0..90).map(launch).collect::<Result<Vec<_>>>()?;

@@ -53,7 +53,7 @@ fn values_look_as_they_do_on_the_host(queue: &Queue) -> Result<()> {
 fn text_that_looks_like_code_stays_text(queue: &Queue) -> Result<()> {
     #[kernel]
     fn größe() {
-        print!("%s %n \"; }} ret; /* \\00 \0 {{}} é\n");
+        println!("%s %n \"; }} ret; /* \\00 \0 {{}} é");
     }
     let text = printed_by(queue, || größe::launch(queue, Grid::items(1)))?;
     assert_eq!(text, "%s %n \"; } ret; /* \\00 \0 {} é\n");

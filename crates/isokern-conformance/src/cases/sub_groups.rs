@@ -103,7 +103,7 @@ fn each_side_of_a_branch_works_among_itself(queue: &Queue) -> Result<()> {
     #[kernel]
     fn split(out: &mut [[usize; 2]]) {
         let i = local_id().x;
-        let is_third = i % 3 == 0;
+        let is_third = i.is_multiple_of(3);
         let side = sub_group().partition(is_third);
         let own = if is_third { side.max(i) } else { side.exclusive_sum(i) };
         out[i] = [own, sub_group().sum(own)];
