@@ -28,6 +28,7 @@ mod sealed {
 impl<T: Plain> sealed::Sealed for T {}
 impl<T: AtomicElement> sealed::Sealed for Atomic<T> {}
 impl<T: AtomicElement, const N: usize> sealed::Sealed for [Atomic<T>; N] {}
+#[diagnostic::do_not_recommend]
 impl<T: Plain> Shareable for T {}
 impl<T: AtomicElement> Shareable for Atomic<T> {}
 impl<T: AtomicElement, const N: usize> Shareable for [Atomic<T>; N] {}

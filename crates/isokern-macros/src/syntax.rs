@@ -10,6 +10,12 @@ pub fn private() -> TokenStream {
     quote!(::isokern::__private)
 }
 
+/// The same path, for code whose errors should point at the span.
+pub fn private_at(span: Span) -> TokenStream {
+    let span = Span::call_site().located_at(span);
+    quote::quote_spanned!(span=> ::isokern::__private)
+}
+
 pub fn unsupported(what: impl ToTokens, message: &str) -> syn::Error {
     syn::Error::new_spanned(what, message)
 }

@@ -17,6 +17,7 @@ pub trait Parameter {
     type Argument<'a>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Plain> Parameter for T {
     type Argument<'a> = T;
 }

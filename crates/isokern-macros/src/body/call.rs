@@ -7,7 +7,7 @@ use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnT
 
 use super::{Body, Question};
 use crate::syntax::{
-    bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private, sibling, unsupported,
+    bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private_at, sibling, unsupported,
 };
 
 pub const FREE_SIBLING: &str = "__kernel_version";
@@ -139,7 +139,7 @@ impl Body {
 /// `f::<T>` becomes `f::sibling::<T>`, on the type that shares its name, and `Type::f` becomes
 /// `Type::sibling_of_f`.
 fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
-    let private = private();
+    let private = private_at(function.span());
     let segments = &mut function.path.segments;
     let Some(last) = segments.pop().map(|pair| pair.into_value()) else { return Ok(()) };
     let is_type = |owner: &PathSegment| {
@@ -151,7 +151,7 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
         {
             // These traits of `std` have their siblings elsewhere, so let inference find them.
             let name = sibling(&last.ident);
-            *function = syn::parse_quote!(<_>::#name);
+            *function = syn::parse_quote_spanned!(name.span()=> <_>::#name);
             return Ok(());
         }
         segments.push(PathSegment { ident: sibling(&last.ident), ..last });
@@ -165,7 +165,7 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
     };
     let (name, span) = (&last.ident, last.ident.span());
     if in_std && STD_FUNCTIONS.iter().any(|known| name == known) {
-        function.path = syn::parse_quote!(#private::std_functions::#name);
+        function.path = syn::parse_quote_spanned!(span=> #private::std_functions::#name);
     } else if segments.first().is_some_and(|first| first.ident == "std" || first.ident == "core") {
         return Err(unsupported(name, &format!("kernel code cannot call `{name}` of `std`")));
     } else {

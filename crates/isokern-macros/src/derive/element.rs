@@ -7,7 +7,7 @@ use syn::{Data, DeriveInput, Fields, Type, parse_quote};
 
 use super::implement;
 use super::value::{Repr, record};
-use crate::syntax::{bare_type, private, unsupported};
+use crate::syntax::{bare_type, private, private_at, unsupported};
 
 pub fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
     let (private, name) = (private(), &input.ident);
@@ -23,7 +23,7 @@ pub fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
 
     let mut generics = input.generics.clone();
     for field in &data.fields {
-        let ty = &field.ty;
+        let (ty, private) = (&field.ty, private_at(field.ty.span()));
         let bound = syn::parse2(quote_spanned!(ty.span()=> #ty: #private::Element))?;
         generics.make_where_clause().predicates.push(bound);
     }

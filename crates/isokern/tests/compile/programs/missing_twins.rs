@@ -1,0 +1,77 @@
+//! What lacks `#[func]` or a derive.
+
+use isokern::prelude::*;
+
+fn host_only(x: u32) -> u32 {
+    x
+}
+
+#[kernel]
+fn calls_host(out: &mut [u32]) {
+    out[0] = host_only(1); //~ host_only
+}
+
+#[derive(Clone, Copy)]
+struct Bare {
+    x: u32,
+}
+
+impl Bare {
+    fn get(self) -> u32 {
+        self.x
+    }
+}
+
+#[func]
+fn calls_method(bare: Bare) -> u32 {
+    bare.get() //~ no method named `__kernel_version_of_get`
+}
+
+#[func]
+fn builds() -> Bare {
+    Bare { x: 1 } //~ kernel code cannot build a `Bare`
+}
+
+#[func]
+fn passes_function(x: Option<u32>) -> Option<u32> {
+    x.map(host_only) //~ kernel code cannot use a value of type
+}
+
+#[func]
+fn nothing<T>() -> Option<T> {
+    None //~ kernel code cannot use a value of type `T`
+}
+
+#[func]
+fn wide(x: u64) -> u64 {
+    (x as u128 >> 4) as u64 //~ `u128`
+}
+
+#[func]
+trait Scale {
+    fn scale(&self) -> u32 {
+        1
+    }
+}
+
+impl Scale for Bare { //~ __IMPL_NEEDS_FUNC_ATTRIBUTE
+    fn scale(&self) -> u32 {
+        2
+    }
+}
+
+#[kernel]
+fn takes_bare(_bare: Bare) {} //~ a kernel cannot take a `Bare`
+
+#[kernel]
+fn takes_flags(_flags: &[bool]) {} //~ `bool` cannot be an element
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Padded(u8, u32); //~ has padding
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Flag(bool); //~ `bool` cannot be an element
+
+fn main() {}

@@ -1,0 +1,93 @@
+//! What the macros refuse.
+
+use isokern::prelude::*;
+
+#[func]
+fn factorial(n: u32) -> u32 {
+    if n == 0 { 1 } else { n * factorial(n - 1) } //~ cannot recurse
+}
+
+#[kernel]
+fn with_vec(out: &mut [u32]) {
+    let items = vec![1, 2]; //~ cannot allocate
+    out[0] = items[1];
+}
+
+#[kernel]
+fn with_box(out: &mut [u32]) {
+    out[0] = *Box::new(1); //~ cannot allocate
+}
+
+#[func]
+fn with_copy(items: &[u32]) -> usize {
+    items.to_vec().len() //~ cannot allocate
+}
+
+#[func]
+fn with_dyn(f: &dyn Fn() -> u32) -> u32 { f() } //~ cannot use `dyn`
+
+#[func]
+fn with_dyn_local() -> u32 {
+    let f: &dyn Fn() -> u32 = &|| 1; //~ cannot use `dyn`
+    f()
+}
+
+#[func]
+fn with_pointer(x: u32) -> usize {
+    &x as *const u32 as usize //~ cannot use raw pointers
+}
+
+#[func]
+fn with_string() -> usize {
+    "text".len() //~ has no strings
+}
+
+macro_rules! one {
+    () => { 1 };
+}
+
+#[func]
+fn with_macro() -> u32 {
+    one!() //~ cannot expand `one!`
+}
+
+#[func]
+fn with_cfg() {
+    #[cfg(unix)] //~ use `if cfg!(..)`
+    barrier();
+}
+
+#[func]
+fn with_std() {
+    std::process::abort() //~ cannot call `abort` of `std`
+}
+
+#[func]
+fn with_width(x: u32, width: usize) {
+    println!("{x:width$}"); //~ needs a literal width
+}
+
+#[kernel]
+fn with_result() -> u32 { 1 } //~ a kernel returns nothing
+
+#[kernel]
+fn with_reference(x: &u32) {} //~ references only to slices
+
+#[kernel(groups = 4)] //~ expected `group = ..`
+fn with_option() {}
+
+#[derive(Value)]
+enum Tree {
+    _Leaf(u32), //~ cannot have fields
+}
+
+#[derive(Clone, Copy, Element)]
+struct Unordered(u32); //~ add `#[repr(C)]`
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Mixed<A, B>(A, B); //~ could have padding
+
+fn main() {
+    let _ = (Tree::_Leaf, Unordered, Mixed::<u8, u8>);
+}
