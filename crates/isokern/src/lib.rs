@@ -67,6 +67,10 @@ pub mod prelude {
     };
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/kernels.md")]
+pub struct KernelGuide;
+
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {

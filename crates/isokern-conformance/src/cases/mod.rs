@@ -41,6 +41,7 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     language::iterators::CASES,
     language::operators::CASES,
     language::refusals::CASES,
+    language::text::CASES,
     seeded::CASES,
     operations::CASES,
 ];

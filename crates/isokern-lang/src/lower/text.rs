@@ -1,11 +1,13 @@
 //! `println!`, `assert!` and `panic!`.
 
 use isokern_ir::{
-    Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Unary, Value, Values,
+    Binary, Cast, Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Type,
+    Unary, Value, Values,
 };
 
 use super::{Flow, Kind, Lowering, Place, Stop, Ty, Val};
 use crate::twin::tree::{self, Expr, Text};
+use crate::{Value as _, f16};
 
 /// A message that is being put together.
 #[derive(Clone, Default)]
@@ -81,7 +83,7 @@ impl Lowering {
                     (index, Format { style: Style::Debug, ..Format::default() })
                 }
             };
-            let value = self.plain(arguments[index].clone())?;
+            let value = self.shown(arguments[index].clone())?;
             let is_debug = format.style == Style::Debug && !format.alternate;
             let count = variant_combinations(&value.ty)
                 .filter(|_| is_debug || matches!(value.ty, Ty::Scalar(_)))
@@ -106,6 +108,15 @@ impl Lowering {
         Ok(parts)
     }
 
+    /// Looks through references, and shows a half as the `f32` that it is.
+    fn shown(&mut self, value: Val) -> Flow<Val> {
+        let value = self.plain(value)?;
+        if value.ty != f16::ty() {
+            return Ok(value);
+        }
+        Ok(Val::new(f32::ty(), &[self.cast(Cast::HalfToFloat, value.parts[0], Type::F32)]))
+    }
+
     /// Finishes the draft, and prints it or makes it the message of a check.
     fn say(&mut self, check: Option<Value>, mut draft: Draft, mut parts: Vec<Part>) -> Flow<()> {
         while let Some(part) = parts.pop() {
@@ -114,7 +125,7 @@ impl Lowering {
                     draft.push(&text);
                     continue;
                 }
-                Part::Value(value, format) => (self.plain(value)?, format),
+                Part::Value(value, format) => (self.shown(value)?, format),
             };
             if let Ty::Scalar(shown) = value.ty {
                 draft.pieces.push(Piece::Value(shown, format));
@@ -155,7 +166,7 @@ impl Lowering {
                 variants
                     .push((self.compare(Compare::Eq, value.parts[0], number), vec![text(name)]));
                 let differs = self.compare(Compare::Ne, value.parts[0], number);
-                is_other = self.binary(isokern_ir::Binary::And, is_other, differs);
+                is_other = self.binary(Binary::And, is_other, differs);
             }
             // Unwritten shared memory can hold no variant, and a failed check must still fault.
             variants.push((is_other, vec![text("?")]));

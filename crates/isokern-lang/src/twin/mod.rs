@@ -100,7 +100,7 @@ fn conjure<F: Copy>() -> F {
 }
 
 /// What a hidden sibling returns: the function's result type, and its twin.
-pub struct Call<R, T>(PhantomData<(R, T)>);
+pub struct Call<R: ?Sized, T>(PhantomData<(T, R)>);
 
 impl<R, T: Twin> Call<R, T> {
     pub fn new(_: T) -> Self {

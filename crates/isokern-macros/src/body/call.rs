@@ -7,7 +7,8 @@ use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnT
 
 use super::{Body, Question};
 use crate::syntax::{
-    bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private_at, sibling, unsupported,
+    bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private_at, sibling,
+    unsupported,
 };
 
 pub const FREE_SIBLING: &str = "__kernel_version";

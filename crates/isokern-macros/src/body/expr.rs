@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLimits, Stmt, UnOp};
 
-use super::{Body, Question, SELF};
+use super::{Body, Question, SELF, wrap};
 use crate::operator::{Operator, tag};
 use crate::syntax::{bare_expr, hidden, member_name, optional, position, unsupported};
 use crate::twin::check_type;
@@ -59,10 +59,8 @@ impl Body {
                 let span = index.bracket_token.span.open();
                 let (base, position) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
                 let (slot, probe) = self.probe(Question::IndexOverload, span);
-                let (left, right) = (&index.expr, &index.index);
-                let left = quote_spanned!(span=> __probe::indexed(#slot, &(#left)));
-                let right = quote_spanned!(span=> __probe::right(#slot, #right));
-                (*index.expr, *index.index) = (Expr::Verbatim(left), Expr::Verbatim(right));
+                wrap(&mut index.expr, "indexed", |base| quote!(#slot, &(#base)));
+                wrap(&mut index.index, "right", |position| quote!(#slot, #position));
                 (span, quote!(E::Index(&#base, &#position, #probe)))
             }
             Expr::Reference(reference) => {
@@ -83,7 +81,7 @@ impl Body {
             Expr::Cast(cast) => {
                 let span = cast.as_token.span;
                 let (slot, tree) = self.cast(cast)?;
-                *expr = Expr::Verbatim(quote_spanned!(span=> __probe::see(#slot, #expr)));
+                wrap(expr, "see", |cast| quote!(#slot, #cast));
                 (span, tree)
             }
             Expr::Call(call) => (call.func.span(), self.call(expr)?),
@@ -149,8 +147,7 @@ impl Body {
             _ => return Ok(quote!(E::Deref(&#operand))),
         };
         let ((slot, probe), tag) = (self.probe(Question::Overload, span), tag(name));
-        let inner = &unary.expr;
-        *unary.expr = Expr::Verbatim(quote_spanned!(span=> __probe::only(#slot, #tag, #inner)));
+        wrap(&mut unary.expr, "only", |operand| quote!(#slot, #tag, #operand));
         let name = Ident::new(name, Span::call_site());
         Ok(quote!(E::Unary(O::#name, &#operand, __tree::Some(#probe))))
     }
@@ -165,15 +162,15 @@ impl Body {
         };
         let (span, name) = (binary.op.span(), Ident::new(operator.0, Span::call_site()));
         let (slot, probe) = self.probe(Question::Overload, span);
-        let (tag, ExprBinary { left: first, right: second, .. }) =
-            (tag(&operator.trait_name(assigns)), &*binary);
-        let first = if assigns {
-            quote_spanned!(span=> (*__probe::place(#slot, #tag, &mut (#first))))
+        let tag = tag(&operator.trait_name(assigns));
+        if assigns {
+            let place = &binary.left;
+            let place = quote_spanned!(span=> (*__probe::place(#slot, #tag, &mut (#place))));
+            *binary.left = Expr::Verbatim(place);
         } else {
-            quote_spanned!(span=> __probe::left(#slot, #tag, #first))
-        };
-        let second = quote_spanned!(span=> __probe::right(#slot, #second));
-        (*binary.left, *binary.right) = (Expr::Verbatim(first), Expr::Verbatim(second));
+            wrap(&mut binary.left, "left", |operand| quote!(#slot, #tag, #operand));
+        }
+        wrap(&mut binary.right, "right", |operand| quote!(#slot, #operand));
         Ok(if assigns {
             quote!(E::Update(O::#name, &#left, &#right, #probe))
         } else {

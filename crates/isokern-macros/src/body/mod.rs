@@ -78,7 +78,10 @@ impl Body {
 
     /// The declarations of the slots, the list that reads them, and the tree's variables.
     pub fn finish(self) -> (TokenStream, TokenStream, TokenStream) {
-        let slots = self.probes.iter().map(|(slot, _)| quote!(let #slot = __probe::Slot::new();));
+        let slots = self
+            .probes
+            .iter()
+            .map(|(slot, _)| quote_spanned!(slot.span()=> let #slot = __probe::Slot::new();));
         let probes = self.probes.iter().map(|(slot, question)| {
             let span = slot.span();
             match question {
@@ -110,7 +113,7 @@ impl Body {
     /// Asks about the type of the expression.
     fn see(&mut self, expr: &mut Expr, question: Question, span: Span) -> usize {
         let (slot, index) = self.probe(question, span);
-        *expr = Expr::Verbatim(quote_spanned!(span=> __probe::see(#slot, #expr)));
+        wrap(expr, "see", |expr| quote!(#slot, #expr));
         index
     }
 
@@ -219,4 +222,15 @@ impl Body {
         let tree = expr.map(|expr| self.expr(expr)).transpose()?;
         Ok(optional(tree.map(|tree| quote!(&#tree))))
     }
+}
+
+/// Replaces the expression by a call of a probe. The call covers the same source, so an error in
+/// the copy is usually identical to the original's, and rustc shows it once.
+fn wrap(expr: &mut Expr, probe: &str, arguments: impl FnOnce(&Expr) -> TokenStream) {
+    let mut spans = expr.to_token_stream().into_iter().map(|token| token.span());
+    let first = spans.next().unwrap_or_else(Span::call_site);
+    let (probe, last) = (Ident::new(probe, first), spans.last().unwrap_or(first));
+    let arguments = arguments(expr);
+    let arguments = quote_spanned!(last=> (#arguments));
+    *expr = Expr::Verbatim(quote_spanned!(first=> __probe::#probe #arguments));
 }

@@ -46,7 +46,8 @@ fn mismatches(program: &Path, output: &str) -> Vec<String> {
             found.iter().any(|text| text.contains("error") && text.contains(words))
         });
         if !is_right {
-            mismatches.push(format!("{prefix}{}: expected {expected:?}, found {found:#?}", index + 1));
+            mismatches
+                .push(format!("{prefix}{}: expected {expected:?}, found {found:#?}", index + 1));
         }
     }
     mismatches

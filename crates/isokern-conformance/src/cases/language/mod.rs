@@ -28,6 +28,7 @@ pub mod generics;
 pub mod iterators;
 pub mod operators;
 pub mod refusals;
+pub mod text;
 
 use super::prelude;
 

@@ -8,7 +8,7 @@ fn host_only(x: u32) -> u32 {
 
 #[kernel]
 fn calls_host(out: &mut [u32]) {
-    out[0] = host_only(1); //~ host_only
+    out[0] = host_only(1); //~ `host_only`
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl Scale for Bare { //~ __IMPL_NEEDS_FUNC_ATTRIBUTE
 }
 
 #[kernel]
-fn takes_bare(_bare: Bare) {} //~ a kernel cannot take a `Bare`
+fn takes_bare(_bare: Bare) {} //~ `Bare` is not plain data
 
 #[kernel]
 fn takes_flags(_flags: &[bool]) {} //~ `bool` cannot be an element

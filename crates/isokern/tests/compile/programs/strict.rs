@@ -32,6 +32,9 @@ pub mod hostile {
     /// A trait.
     #[isokern::func]
     pub trait C {
+        /// A constructor, in a trait that is not `Sized`.
+        fn new() -> Self;
+
         /// A method.
         fn r#loop(&self, out: u32) -> u32 {
             out + 1
@@ -39,7 +42,11 @@ pub mod hostile {
     }
 
     #[isokern::func]
-    impl C for E {}
+    impl C for E {
+        fn new() -> Self {
+            Self { r#type: 0 }
+        }
+    }
 
     /// A function.
     #[isokern::func]
