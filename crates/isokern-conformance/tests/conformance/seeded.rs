@@ -47,8 +47,8 @@ fn every_operation_is_generated() {
             names.insert(text.split([' ', '.']).take(words).collect::<Vec<_>>().join(" "));
         }
     }
-    // `undefined` has no one right value, and only passes insert `faulted`.
-    let (builtins, unary, binary, compare, casts, atomics, others) = (7, 12, 26, 10, 13, 15, 22);
+    // All but `faulted`, which only passes insert.
+    let (builtins, unary, binary, compare, casts, atomics, others) = (7, 12, 26, 10, 13, 15, 23);
     let all = builtins + unary + binary + compare + casts + atomics + others;
     assert_eq!(names.len(), all, "{names:?}");
 }

@@ -1,59 +1,45 @@
-//! Statements: assignments, branches, loops, calls, and the exits that leave them.
+//! Statements: assignments, branches, calls, and the exits that leave them.
 
-use isokern_ir::{
-    Binary, Builder, Compare, ExitKind, Function, Label, Op, Region, Space, Type, Unary, Value,
-};
+use isokern_ir::{Binary, Builder, ExitKind, Function, Op, Region, Space, Type, Unary, Value};
 
-use super::{Generator, MAX_STATEMENTS, Team, Variable};
+use super::repeat::Counting;
+use super::{Generator, Team, Variable};
 use crate::seeded::choices::Choose;
 
 const MAX_DEPTH: u32 = 5;
 
 /// The most times that an item runs one statement.
-const MAX_LAPS: u64 = 100;
+pub(super) const MAX_LAPS: u64 = 100;
 
 /// Somewhere that an exit can lead.
 #[derive(Clone)]
 pub(super) struct Target {
-    exit: ExitKind,
+    pub exit: ExitKind,
     /// The variables that the exit passes.
-    carried: Vec<usize>,
+    pub carried: Vec<usize>,
     /// The team that must take it as one, since it would otherwise miss a meeting.
-    team: Option<u32>,
+    pub team: Option<u32>,
     /// For a continue, how to count.
-    counting: Option<Counting>,
-}
-
-#[derive(Clone, Copy)]
-struct Counting {
-    label: Label,
-    counter: Value,
-    step: (Binary, u64),
-    /// The loop goes on while the counter compares so with `bound`, on the left unless `swapped`.
-    test: Compare,
-    bound: Value,
-    swapped: bool,
-    /// Whether the test is at the end of each iteration, and not at its start.
-    at_end: bool,
+    pub counting: Option<Counting>,
 }
 
 impl Generator {
     pub(super) fn statement(&mut self) {
         self.statements += 1;
-        if self.statements > MAX_STATEMENTS {
+        if self.statements > self.features.statements {
             return;
         }
         let (features, nests) = (self.features, self.scope.depth < MAX_DEPTH);
         let meets = features.barriers && self.scope.converged();
-        match self.below(40) {
+        match self.below(44) {
             4..=6 => {
                 let ty = self.any_type();
                 let value = self.expression(ty, false, 3);
                 self.digest(value);
             }
             7..=10 => self.store(),
-            11..=15 if nests => self.branch(),
-            16..=19 if nests && self.scope.laps * 2 <= MAX_LAPS => self.repeat(),
+            11..=15 if nests => self.branch(false),
+            16..=19 if nests && self.scope.laps * 2 <= MAX_LAPS => self.repeat(false),
             20 if nests => self.block(),
             21..=23 => self.conditional_exit(),
             24 | 25 if nests && features.calls => self.call(),
@@ -69,6 +55,10 @@ impl Generator {
             37 if features.polls => self.polling(),
             38 if features.prints => self.print(),
             39 if features.pointers => self.move_pointer(),
+            40 | 41 if self.scope.laps * 4 <= MAX_LAPS => self.sweep(),
+            42 if meets && features.sub_groups && !self.scope.reading => {
+                self.exchange_in_sub_group()
+            }
             _ => self.assign(),
         }
     }
@@ -119,34 +109,34 @@ impl Generator {
     }
 
     /// Chooses the variables whose changes outlast a nested statement.
-    fn carried(&mut self) -> Vec<usize> {
+    pub(super) fn carried(&mut self) -> Vec<usize> {
         let assignable = self.assignable().into_iter();
         self.part(|this| {
             assignable.filter(|&index| this.below(if index == 0 { 16 } else { 3 }) != 0).collect()
         })
     }
 
-    fn current(&self, carried: &[usize]) -> Vec<Value> {
+    pub(super) fn current(&self, carried: &[usize]) -> Vec<Value> {
         carried.iter().map(|&index| self.scope.variables[index].value).collect()
     }
 
-    fn types(&self, carried: &[usize]) -> Vec<Type> {
+    pub(super) fn types(&self, carried: &[usize]) -> Vec<Type> {
         carried.iter().map(|&index| self.scope.variables[index].ty).collect()
     }
 
-    fn update(&mut self, carried: &[usize], values: &[Value]) {
+    pub(super) fn update(&mut self, carried: &[usize], values: &[Value]) {
         for (&index, &value) in carried.iter().zip(values) {
             self.scope.variables[index].value = value;
         }
     }
 
-    fn target(&self, exit: ExitKind, carried: &[usize]) -> Target {
+    pub(super) fn target(&self, exit: ExitKind, carried: &[usize]) -> Target {
         let team = self.scope.team.map(|team| team.id);
         Target { exit, carried: carried.to_vec(), team, counting: None }
     }
 
     /// Makes a region, whose variables, memory and targets end with it.
-    fn region(
+    pub(super) fn region(
         &mut self,
         params: &[Type],
         fill: impl FnOnce(&mut Self, &[Value]) -> Target,
@@ -163,10 +153,7 @@ impl Generator {
     fn leave(&mut self, target: &Target) -> Region {
         let mut args = self.current(&target.carried);
         if let Some(counting) = target.counting {
-            let next = self.with(counting.step.0, counting.counter, counting.step.1);
-            if counting.at_end {
-                self.break_unless_more(&counting, next, &args);
-            }
+            let next = self.advance(&counting, &args);
             args.push(next);
         }
         self.b.close(target.exit, &args)
@@ -203,11 +190,26 @@ impl Generator {
         self.b.nest(Op::If, &[test], arms, &[]);
     }
 
-    fn branch(&mut self) {
-        let uniform = self.one_in(3);
+    /// The last statement. Items that skip a meeting in it go on to end, so none waits for them.
+    pub(super) fn parting(&mut self) {
+        if self.features.leavers && (self.features.barriers || self.features.sub_groups) {
+            self.statements = self.statements.min(self.features.statements - 3);
+            match self.below(4) {
+                2 => self.branch(true),
+                3 => self.repeat(true),
+                _ => {}
+            }
+        }
+    }
+
+    fn branch(&mut self, parting: bool) {
+        let uniform = !parting && self.one_in(3);
         let (test, carried) = (self.condition(uniform), self.carried());
         let mut teams = [self.scope.team.filter(|_| uniform); 2];
-        if let Some(team) = self.scope.team.filter(|_| !uniform && self.features.sub_groups) {
+        if parting {
+            teams[0] = self.scope.team;
+        } else if let Some(team) = self.scope.team.filter(|_| !uniform && self.features.sub_groups)
+        {
             let taken = self.b.value(Op::Ballot, &[team.members, test], Type::I32);
             let others = self.b.unary(Unary::Not, taken);
             teams = [taken, self.b.binary(Binary::And, team.members, others)].map(|members| {
@@ -215,7 +217,7 @@ impl Generator {
                 Some(Team { id: self.teams, members })
             });
         }
-        let both = self.one_in(2);
+        let both = !parting && self.one_in(2);
         let arms = [(teams[0], true), (teams[1], both)].map(|(team, filled)| {
             self.region(&[], |this, _| {
                 this.scope.team = team;
@@ -232,7 +234,7 @@ impl Generator {
 
     /// The statements of the innermost target. After the last of them that may meet, items are
     /// free to go to that target one by one.
-    fn body(&mut self) {
+    pub(super) fn body(&mut self) {
         self.statements();
         if self.scope.team.is_some() && self.one_in(2) {
             self.scope.team = None;
@@ -250,95 +252,6 @@ impl Generator {
         });
         let results = self.b.nest(Op::Block(label), &[], vec![body], &self.types(&carried));
         self.update(&carried, &results);
-    }
-
-    fn repeat(&mut self) {
-        let together = self.scope.team.is_some() && self.below(3) != 0;
-        let uniform = together || self.one_in(3);
-        // Where an item may fault, a loop either has no meetings or ends by its counter alone.
-        let features = self.features;
-        let restricted = together && features.faults && (features.barriers || features.sub_groups);
-        let sealed = restricted && self.below(3) != 0;
-        let together = together && sealed == restricted;
-        let (label, carried) = (self.b.new_label(), self.carried());
-        let (mut counting, laps) = self.part(|this| this.counting(label, uniform));
-        let mut initial = self.current(&carried);
-        initial.push(counting.counter);
-        let types: Vec<_> = initial.iter().map(|&value| self.b.ty(value)).collect();
-        let body = self.region(&types, |this, params| {
-            let (&value, params) = params.split_last().expect("the counter is last");
-            counting.counter = value;
-            this.update(&carried, params);
-            let ty = this.b.ty(value);
-            this.scope.variables.push(Variable { value, ty, uniform: together, counter: true });
-            this.scope.team = this.scope.team.filter(|_| together);
-            this.scope.laps *= laps;
-            if !counting.at_end {
-                this.break_unless_more(&counting, value, params);
-            }
-            let again = this.target(ExitKind::Continue(label), &carried);
-            let again = Target { counting: Some(counting), ..again };
-            this.targets.extend([this.target(ExitKind::Break(label), &carried), again.clone()]);
-            if sealed {
-                this.targets.clear();
-                this.scope.may_end = false;
-                this.statements();
-            } else {
-                this.body();
-            }
-            again
-        });
-        let results = self.b.nest(Op::Loop(label), &initial, vec![body], &types[..carried.len()]);
-        self.update(&carried, &results);
-    }
-
-    /// A way to count that starts at its `counter`, and the most iterations that it can give.
-    fn counting(&mut self, label: Label, uniform: bool) -> (Counting, u64) {
-        let ty = self.int_type();
-        let most = self.pick(&[2, 3, 4, 4, 8, 9, 20]).min(MAX_LAPS / self.scope.laps);
-        let count = match self.below(3) {
-            0 => self.int(ty, most),
-            _ => {
-                let value = self.expression(ty, uniform, 1);
-                self.with(Binary::URem, value, most + 1)
-            }
-        };
-        let zero = self.int(ty, 0);
-        let less = self.pick(&[Compare::ULt, Compare::SLt]);
-        let mut at_end = self.one_in(4);
-        let (counter, step, test, bound, swapped) = match self.below(8) {
-            0..=2 => (zero, (Binary::Add, 1), less, count, false),
-            3 => {
-                let start = self.index(ty, uniform, 0);
-                let start = self.with(Binary::And, start, 3);
-                let test = self.pick(&[less, Compare::ULe, Compare::SLe]);
-                (start, (Binary::Add, 1 + self.below(3)), test, count, false)
-            }
-            4 => (count, (Binary::Sub, 1), Compare::SLt, zero, true),
-            5 => {
-                let one = self.int(ty, 1);
-                let power = self.b.binary(Binary::Shl, one, count);
-                let step = self.pick(&[(Binary::UShr, 1), (Binary::UDiv, 2)]);
-                (power, step, Compare::ULt, zero, true)
-            }
-            // From anywhere, so that the counter may wrap on the way.
-            way => {
-                at_end = false;
-                let start = self.expression(ty, uniform, 1);
-                let end = self.b.binary(Binary::Add, start, count);
-                (start, (Binary::Add, 1), if way == 6 { Compare::Ne } else { less }, end, false)
-            }
-        };
-        (Counting { label, counter, step, test, bound, swapped, at_end }, most)
-    }
-
-    fn break_unless_more(&mut self, counting: &Counting, counter: Value, results: &[Value]) {
-        let more = match counting.swapped {
-            true => self.b.compare(counting.test, counting.bound, counter),
-            false => self.b.compare(counting.test, counter, counting.bound),
-        };
-        let done = self.b.unary(Unary::Not, more);
-        self.b.exit_if(done, ExitKind::Break(counting.label), results);
     }
 
     /// Makes a function that takes everything in scope, and calls it once or twice.

@@ -61,6 +61,9 @@ impl Generator {
 
     /// A check that few items fail, or none in a kernel without faults.
     pub(super) fn check(&mut self) {
+        if self.features.faults && self.one_in(2) {
+            return self.check_near_end();
+        }
         let uniform = self.one_in(6);
         let mut test = self.condition(uniform);
         let excuse = match self.features.faults {
@@ -77,6 +80,22 @@ impl Generator {
         let kind =
             self.pick(&[FaultKind::Assertion, FaultKind::DivisionByZero, FaultKind::Overflow]);
         self.require(kind, test, &values);
+    }
+
+    /// One or two comparisons of indices with limits that they may just reach.
+    fn check_near_end(&mut self) {
+        let ty = self.int_type();
+        let [first, second] = [(); 2].map(|()| {
+            let (index, limit) = (self.index(ty, false, 1), self.below(2 * self.item_count() + 64));
+            let (limit, op) = (
+                self.int(ty, limit),
+                self.pick(&[Compare::ULt, Compare::ULe, Compare::SLt, Compare::Ne]),
+            );
+            self.b.compare(op, index, limit)
+        });
+        let test = if self.one_in(3) { self.b.binary(Binary::And, first, second) } else { first };
+        let values = self.reported_values();
+        self.require(FaultKind::OutOfBounds, test, &values);
     }
 
     /// Prints from few enough items that every device has room for the text.

@@ -48,7 +48,8 @@ impl Generator {
     fn plane(&mut self, space: Space, cell_bytes: u64, columns: u64, exchanged: bool) -> Plane {
         let rows = self.owners(space).next_power_of_two();
         let amount = self.below(rows);
-        let order = match self.below(10) {
+        let regular = self.features.regular && self.below(4) != 0;
+        let order = match self.below(if regular { 5 } else { 10 }) {
             0..=3 => Order::Forward,
             4 => Order::Reversed,
             5 => Order::Rotated(amount),
@@ -57,7 +58,7 @@ impl Generator {
             8 => Order::Swizzled(amount),
             _ => Order::Overflowing(self.pick(&[1u64 << 31, 1 << 32]) - amount),
         };
-        let (bases, row_major) = ([self.scope.input; 2], self.one_in(3));
+        let (bases, row_major) = ([self.scope.input; 2], !regular && self.one_in(3));
         Plane { bases, space, cell_bytes, columns, rows, row_major, order, exchanged }
     }
 
@@ -197,7 +198,7 @@ impl Generator {
             let position = self.below(count);
             return self.int(Type::I64, position);
         }
-        let uniform = uniform || self.one_in(3);
+        let uniform = uniform || self.below(3) < 1 + u64::from(self.features.regular);
         let index = self.index(Type::I64, uniform, 1);
         match way {
             3 if count.is_power_of_two() => self.with(Binary::And, index, count - 1),
@@ -294,7 +295,12 @@ impl Generator {
 
     fn guarded_input(&mut self, ty: Type, uniform: bool, depth: u32) -> Value {
         let (input, count) = (self.scope.input, MAX_ITEMS * 8 / ty.bytes());
-        let gathered = self.one_in(4);
+        if self.features.regular && !uniform && self.one_in(2) {
+            let (number, skipped) = (self.global_number(), self.below(4));
+            let index = self.with(Binary::Add, number, skipped);
+            return self.checked_input(index, ty);
+        }
+        let gathered = self.one_in(if self.features.regular { 16 } else { 4 });
         let index = match gathered {
             true => self.expression(Type::I64, uniform, depth),
             false => self.index(Type::I64, uniform, 2),
@@ -317,6 +323,19 @@ impl Generator {
             }
         };
         let place = self.element(input, index, ty);
+        self.b.load(place, ty)
+    }
+
+    /// The input's element at an index that is in bounds unless the kernel may fault.
+    pub(super) fn checked_input(&mut self, index: Value, ty: Type) -> Value {
+        let mut length = self.with(Binary::UDiv, self.scope.input_bytes, ty.bytes());
+        if self.features.faults {
+            let most = self.item_count() / 2 + self.below(self.item_count() + 48);
+            length = self.with(Binary::UMin, length, most);
+        }
+        let inside = self.b.compare(Compare::ULt, index, length);
+        self.require(FaultKind::OutOfBounds, inside, &[index, length]);
+        let place = self.element(self.scope.input, index, ty);
         self.b.load(place, ty)
     }
 
@@ -363,11 +382,26 @@ impl Generator {
     pub(super) fn publish(&mut self) {
         if self.below(4) != 0 {
             let plane = self.writable(|plane| plane.exchanged);
-            let ty =
-                NUMBERS.into_iter().find(|ty| ty.bytes() == plane.cell_bytes).unwrap_or(Type::I8);
+            let ty = plane.cell_type();
             let (value, place) = (self.expression(ty, false, 1), self.own_place(&plane, ty));
             self.b.store(place, value);
         }
+    }
+
+    /// The same as an exchange, but among the items of each sub-group.
+    pub(super) fn exchange_in_sub_group(&mut self) {
+        let plane = self.writable(|plane| plane.exchanged);
+        let Some(team) = self.scope.team.filter(|_| plane.exchanged) else { return };
+        self.part(Self::publish);
+        self.b.effect(Op::SubGroupBarrier, &[team.members]);
+        let (own, bits) = (self.local_number(), 1 + self.below(31));
+        let partner = self.with(Binary::Xor, own, bits);
+        let partner = self.with(Binary::UMin, partner, self.group_items() - 1);
+        let column = self.position(plane.columns, false);
+        let cell = self.cell(&plane, Some(partner), column);
+        let value = self.b.load(cell, plane.cell_type());
+        self.b.effect(Op::SubGroupBarrier, &[team.members]);
+        self.keep(value);
     }
 
     pub(super) fn read_neighbour(&mut self) {
@@ -426,9 +460,8 @@ impl Generator {
         for plane in self.scope.planes.clone().iter().filter(|plane| plane.space != Space::Global) {
             self.part(|this| {
                 for column in 0..this.below(2 * plane.columns + 1).min(plane.columns) {
-                    let ty = NUMBERS.into_iter().find(|ty| ty.bytes() == plane.cell_bytes);
                     let cell = this.own_cell(plane, column);
-                    let value = this.b.load(cell, ty.unwrap_or(Type::I8));
+                    let value = this.b.load(cell, plane.cell_type());
                     this.digest(value);
                 }
             });
@@ -444,6 +477,10 @@ impl Generator {
 }
 
 impl Plane {
+    fn cell_type(&self) -> Type {
+        NUMBERS.into_iter().find(|ty| ty.bytes() == self.cell_bytes).unwrap_or(Type::I8)
+    }
+
     fn bytes(&self) -> u64 {
         self.rows * self.columns * self.cell_bytes
     }

@@ -15,6 +15,7 @@ mod control;
 mod edge;
 mod effect;
 mod memory;
+mod repeat;
 mod sample;
 mod value;
 
@@ -32,12 +33,13 @@ use super::choices::{Choices, Choose, Record};
 /// No grid has more items, and the input has this many words.
 const MAX_ITEMS: u64 = 2048;
 
-/// The most statements in a kernel and its functions.
-const MAX_STATEMENTS: u32 = 48;
-
 /// What a kernel may contain. Leaving some out of each makes the others meet more often.
 #[derive(Clone, Copy, Default)]
 struct Features {
+    /// The most statements in the kernel and its functions.
+    statements: u32,
+    /// Indices are mostly evenly spaced, as in real kernels, which back ends have fast paths for.
+    regular: bool,
     floats: bool,
     narrow: bool,
     calls: bool,
@@ -220,7 +222,10 @@ fn geometry(choices: &mut Choices) -> (Geometry, bool) {
         };
         let width = u64::from(group_size.iter().product::<u32>());
         let room = MAX_ITEMS / 2 / items.iter().product::<u64>();
-        let size = choices.pick(sizes).min(256 / width).min(room);
+        let size = match choices.below(40) {
+            39 if axes == 1 => choices.pick(&[512, 1000, 1024]),
+            _ => choices.pick(sizes).min(256 / width).min(room),
+        };
         items[axis] = size * (1 + choices.below(4)).min(room / size);
         group_size[axis] = size as u32;
         if !grouped {
@@ -234,6 +239,8 @@ fn features(choices: &mut Choices, geometry: &Geometry, grouped: bool) -> Featur
     // Faults and text are ordered by group, so in a grid of several rows they depend on its size.
     let ordered = grouped || geometry.items[1..] == [1, 1];
     let mut features = Features {
+        statements: choices.pick(&[48, 48, 16, 8, 4]),
+        regular: choices.one_in(2),
         floats: choices.one_in(2),
         narrow: choices.one_in(2),
         calls: choices.one_in(2),
@@ -288,6 +295,7 @@ impl Generator {
                 this.exchange(Self::read_shared_tallies);
             }
         });
+        self.part(Self::parting);
         self.part(Self::store_results);
     }
 

@@ -1,6 +1,6 @@
 //! Expressions. A *uniform* one has the same value in all the items of the team.
 
-use isokern_ir::{Axis, Binary, Builtin, Cast, Compare, Op, Type, Unary, Value};
+use isokern_ir::{Axis, Binary, Builtin, Cast, Compare, ExitKind, Op, Type, Unary, Value};
 
 use super::edge::{self, FLOATS, INTS};
 use super::{Features, Generator, Variable};
@@ -49,8 +49,9 @@ impl Generator {
     pub(super) fn expression(&mut self, ty: Type, uniform: bool, depth: u32) -> Value {
         self.part(|this| {
             let Some(depth) = depth.checked_sub(1) else { return this.leaf(ty, uniform) };
-            match this.below(16) {
+            match this.below(18) {
                 0..=2 => this.leaf(ty, uniform),
+                16 | 17 => this.branching(ty, uniform, depth),
                 3 => {
                     let test = this.expression(Type::Bool, uniform, depth);
                     let [if_true, if_false] = [(); 2].map(|()| this.expression(ty, uniform, depth));
@@ -70,9 +71,30 @@ impl Generator {
         })
     }
 
+    /// An `if` with a value, in the forms that front ends give `&&`, `||` and `Option`.
+    fn branching(&mut self, ty: Type, uniform: bool, depth: u32) -> Value {
+        let (test, way) = (self.expression(Type::Bool, uniform, depth), self.below(3));
+        let arms = [true, false].map(|first| {
+            self.b.open(&[]);
+            let value = match way {
+                1 if !first => self.edge(ty),
+                2 if !first => self.b.value(Op::Undefined, &[], ty),
+                _ => self.expression(ty, uniform, depth),
+            };
+            self.b.close(ExitKind::Yield, &[value])
+        });
+        let value = self.b.nest(Op::If, &[test], arms.into(), &[ty])[0];
+        if way < 2 {
+            return value;
+        }
+        let other = self.leaf(ty, uniform);
+        self.b.select(test, value, other)
+    }
+
     /// A branch's condition: more often than other tests, it holds for some items and not others.
     pub(super) fn condition(&mut self, uniform: bool) -> Value {
-        self.part(|this| match this.below(5) {
+        self.part(|this| match this.below(6) {
+            5 => this.expression(Type::Bool, uniform, 2),
             0 | 1 => {
                 let index = this.index(Type::I64, uniform, 1);
                 let scale = if uniform { 4 } else { this.pick(&[4, 40, this.item_count()]) };
@@ -155,7 +177,9 @@ impl Generator {
                     _ => this.variable(ty, |variable| variable.ty.is_int() && usable(variable)),
                 };
             };
-            let shape = this.below(14);
+            let regular = this.features.regular && this.below(4) != 0;
+            let shape =
+                if regular { this.pick(&[0, 2, 2, 3, 4, 4, 6, 12]) } else { this.below(14) };
             let from = if shape >= 12 { this.pick(&INTS) } else { ty };
             let index = this.index(from, uniform, depth);
             let small = this.pick(&[1, 2, 3, 4, 5, 8, 15, 16, 31, 32, 64]);
