@@ -1,6 +1,8 @@
 //! Statements: assignments, branches, calls, and the exits that leave them.
 
-use isokern_ir::{Binary, Builder, ExitKind, Function, Op, Region, Space, Type, Unary, Value};
+use isokern_ir::{
+    Binary, Builder, Compare, ExitKind, Function, Op, Region, Space, Type, Unary, Value,
+};
 
 use super::repeat::Counting;
 use super::{Generator, Team, Variable};
@@ -31,7 +33,7 @@ impl Generator {
         }
         let (features, nests) = (self.features, self.scope.depth < MAX_DEPTH);
         let meets = features.barriers && self.scope.converged();
-        match self.below(44) {
+        match self.below(48) {
             4..=6 => {
                 let ty = self.any_type();
                 let value = self.expression(ty, false, 3);
@@ -59,6 +61,8 @@ impl Generator {
             42 if meets && features.sub_groups && !self.scope.reading => {
                 self.exchange_in_sub_group()
             }
+            43 if nests => self.flagged_exit(),
+            44..=46 if meets && nests => self.phase(),
             _ => self.assign(),
         }
     }
@@ -177,6 +181,59 @@ impl Generator {
     fn conditional_exit(&mut self) {
         let uniform = self.scope.team.is_some() && self.one_in(2);
         let test = self.condition(uniform);
+        self.exit_on(test, uniform);
+    }
+
+    /// A branch that sets a flag, and then an exit that the flag decides.
+    fn flagged_exit(&mut self) {
+        let (test, carried) = (self.condition(false), self.carried());
+        let mut types = self.types(&carried);
+        types.push(Type::Bool);
+        let arms = [(); 2].map(|()| {
+            let mut flag = test;
+            let mut arm = self.region(&[], |this, _| {
+                this.scope.team = None;
+                this.part(Self::store);
+                flag = if this.one_in(4) { this.condition(false) } else { this.edge(Type::Bool) };
+                this.target(ExitKind::Yield, &carried)
+            });
+            arm.exit.args.push(flag);
+            arm
+        });
+        let results = self.b.nest(Op::If, &[test], arms.into(), &types);
+        self.update(&carried, &results);
+        self.exit_on(results[carried.len()], false);
+    }
+
+    /// Work for the first few items alone between two barriers, as in a step of a reduction.
+    fn phase(&mut self) {
+        self.b.effect(Op::Barrier, &[]);
+        let (own, count) = (self.local_number(), self.below(self.group_items() + 2));
+        let count = self.int(Type::I64, count);
+        let op = self.pick(&[Compare::ULt, Compare::ULe, Compare::SLt, Compare::Eq, Compare::Ne]);
+        let swapped = self.one_in(4);
+        let test =
+            if swapped { self.b.compare(op, count, own) } else { self.b.compare(op, own, count) };
+        let carried = if self.one_in(3) { self.carried() } else { Vec::new() };
+        let mut arms = [true, false].map(|works| {
+            self.region(&[], |this, _| {
+                this.scope.team = None;
+                if works {
+                    this.part(Self::store);
+                    this.statements();
+                }
+                this.target(ExitKind::Yield, &carried)
+            })
+        });
+        if swapped {
+            arms.reverse();
+        }
+        let results = self.b.nest(Op::If, &[test], arms.into(), &self.types(&carried));
+        self.update(&carried, &results);
+        self.b.effect(Op::Barrier, &[]);
+    }
+
+    fn exit_on(&mut self, test: Value, uniform: bool) {
         let mut arms = vec![
             self.region(&[], |this, _| {
                 this.scope.team = this.scope.team.filter(|_| uniform);

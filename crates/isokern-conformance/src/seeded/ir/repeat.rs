@@ -1,6 +1,6 @@
 //! Loops, and the ways in which they count.
 
-use isokern_ir::{Binary, Compare, ExitKind, Label, Op, Type, Unary, Value};
+use isokern_ir::{Binary, Compare, Exit, ExitKind, Label, Op, Region, Type, Unary, Value};
 
 use super::control::{MAX_LAPS, Target};
 use super::{Generator, Variable};
@@ -33,7 +33,7 @@ impl Generator {
         let mut initial = self.current(&carried);
         initial.push(counting.counter);
         let types: Vec<_> = initial.iter().map(|&value| self.b.ty(value)).collect();
-        let body = self.region(&types, |this, params| {
+        let mut body = self.region(&types, |this, params| {
             let (&value, params) = params.split_last().expect("the counter is last");
             counting.counter = value;
             this.update(&carried, params);
@@ -57,8 +57,31 @@ impl Generator {
             }
             again
         });
+        if !counting.at_end && self.one_in(3) {
+            body = self.part(|this| this.nested_in_test(body));
+        }
         let results = self.b.nest(Op::Loop(label), &initial, vec![body], &types[..carried.len()]);
         self.update(&carried, &results);
+    }
+
+    /// Turns `if !more { break }; rest` into `if more { rest }; break`, or the same with an `else`.
+    fn nested_in_test(&mut self, mut body: Region) -> Region {
+        let at =
+            body.insts.iter().position(|inst| inst.op == Op::If).expect("the test comes first");
+        let rest = Region {
+            params: Default::default(),
+            insts: body.insts.split_off(at + 1),
+            exit: body.exit,
+        };
+        let more = body.insts[at - 1].args[0];
+        let test = &mut body.insts[at];
+        let leaving = std::mem::replace(&mut test.regions[0], rest);
+        test.args[0] = more;
+        if self.one_in(2) {
+            return Region { exit: leaving.exit, ..body };
+        }
+        test.regions[1] = leaving;
+        Region { exit: Exit { kind: ExitKind::Stop, args: Default::default() }, ..body }
     }
 
     /// A way to count that starts at its `counter`, and the most iterations that it can give.
