@@ -35,7 +35,8 @@ pub type Reporter = unsafe extern "C" fn(
 /// Runs the groups from `x` up to `end` in one row of the grid, and returns 0. If the program has
 /// [`Frames`], it instead resumes the item numbered `end` in one group, and returns a [`Pause`].
 ///
-/// `scratch` is the thread's own, and `worker` is passed on to [`Launch::report`].
+/// `scratch` is the thread's own, and `worker` is passed on to [`Launch::report`]. Stores may
+/// bypass the caches: other threads are only sure to see them after a store fence.
 pub type Entry = unsafe extern "C" fn(
     launch: *const Launch,
     scratch: *mut u8,

@@ -6,6 +6,7 @@
 //! in ways that lockstep cannot follow runs them one at a time instead, pausing where they wait.
 
 pub mod abi;
+mod buffers;
 mod emit;
 mod guesses;
 mod llvm;
@@ -19,9 +20,10 @@ mod tile;
 mod width;
 
 use isokern_ir::passes::Prepared;
-use isokern_ir::{Layout, Module, analysis};
+use isokern_ir::{Function, Layout, Module, Type, analysis};
 
 use abi::{Frame, Frames, Pause};
+use buffers::Buffers;
 use emit::{Context, Ended, Pauses};
 use llvm::{Operand, Ty, Writer, effect};
 use scratch::Scratch;
@@ -43,7 +45,8 @@ pub struct Program {
 /// Fails with the reason why the kernel cannot run on a CPU.
 pub fn compile(prepared: &Prepared, target: Target) -> Result<Program, String> {
     let mut w = Writer::new(target, prepared.kernel().fast_math);
-    let kernel = Kernel::begin(&mut w, prepared);
+    let buffers = Buffers::new(prepared.function());
+    let kernel = Kernel::begin(&mut w, prepared, &buffers);
     let mut function = prepared.function().clone();
     rewrite::narrow_scopes(&mut function);
     let yielding = analysis::spin_loops(&function);
@@ -58,12 +61,25 @@ pub fn compile(prepared: &Prepared, target: Target) -> Result<Program, String> {
         None => kernel.resume_item(&mut w, &plan::resumable(&function, yielding))?,
     };
     effect!(w, "ret i32 {}", Pause::Ended as u32);
-    Ok(Program { text: w.finish(abi::ENTRY), scratch_bytes: scratch.bytes, frames })
+    Ok(Program {
+        text: w.finish(abi::ENTRY, target.features(has_small_integers(&function))),
+        scratch_bytes: scratch.bytes,
+        frames,
+    })
+}
+
+fn has_small_integers(function: &Function) -> bool {
+    let mut found = false;
+    function
+        .body
+        .for_each_use(&mut |value| found |= matches!(function.ty(value), Type::I8 | Type::I16));
+    found
 }
 
 /// The function being written, and its parameters: see [`abi::Entry`].
 struct Kernel<'a> {
     module: &'a Module,
+    buffers: &'a Buffers,
     group_size: [u32; 3],
     pointers: [Operand; 3],
     group: [Operand; 3],
@@ -71,11 +87,12 @@ struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    fn begin(w: &mut Writer, prepared: &'a Prepared) -> Self {
+    fn begin(w: &mut Writer, prepared: &'a Prepared, buffers: &'a Buffers) -> Self {
         let launch =
             format!("noalias readonly align 8 dereferenceable({})", size_of::<abi::Launch>());
         Self {
             module: prepared.module(),
+            buffers,
             group_size: prepared.specialization().group_size,
             pointers: [&*launch, "noalias align 64", ""].map(|facts| w.param(Ty::PTR, facts)),
             group: [(); 3].map(|()| w.param(Ty::I64, "")),
@@ -93,6 +110,7 @@ impl<'a> Kernel<'a> {
         w.store(dummy, Ty::I64.constant(0));
         let (segments, ended) = (&[], None);
         Context {
+            buffers: self.buffers,
             module,
             table,
             segments,

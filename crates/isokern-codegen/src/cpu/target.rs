@@ -33,6 +33,12 @@ impl Target {
         }
     }
 
+    /// Changes to the level's features. With 64-bit mask registers, LLVM packs the masks of several
+    /// vectors into one and unpacks them at each use, so only kernels that need those get them.
+    pub(super) fn features(self, small_integers: bool) -> &'static str {
+        if self == Target::Avx512 && !small_integers { "-avx512bw" } else { "" }
+    }
+
     /// How many 32-bit lanes a register has.
     pub(super) fn lanes(self) -> u32 {
         match self {

@@ -6,6 +6,8 @@ use isokern_ir::{Binary, Inst, Op, Region, SUB_GROUP_SIZE};
 use super::Target;
 use super::plan::{Segment, Table};
 
+/// Several registers a value hide the latency of dependent steps, and share the scalar work.
+const REGISTERS: u32 = 4;
 /// How often a loop is supposed to repeat.
 const TRIPS: f32 = 8.0;
 /// How much longer a loop runs when every lane waits for the slowest.
@@ -39,9 +41,7 @@ pub fn choose(
     if estimate.scalar * (lanes as f32) < estimate.vector {
         return Widths { fast: 1, general: 1 };
     }
-    // Several registers a value hide the latency of dependent steps, and share the scalar work.
-    let registers = std::env::var("TUNE_REGISTERS").map_or(4, |n| n.parse().unwrap());
-    let mut fast = (registers * target.lanes()).min(1 << segment.items.ilog2());
+    let mut fast = (REGISTERS * target.lanes()).min(1 << segment.items.ilog2());
     while fast > lanes && segment.items % fast > segment.items / 8 {
         fast /= 2;
     }

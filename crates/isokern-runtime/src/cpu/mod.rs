@@ -83,12 +83,6 @@ impl Driver for Cpu {
             .map_err(|reason| Error::new(ErrorKind::Unsupported, reason))?;
         let failed = |reason| Error::new(ErrorKind::Compile, reason);
         let object = self.llvm.compile(&program.text, LLVM_PASSES, self.target).map_err(failed)?;
-        if let Some(folder) = std::env::var_os("TUNE_DUMP") {
-            let name = format!("{}/{}", folder.display(), prepared.kernel().name);
-            std::fs::write(format!("{name}.ir"), prepared.function().to_string()).unwrap();
-            std::fs::write(format!("{name}.ll"), &program.text).unwrap();
-            std::fs::write(format!("{name}.o"), &object).unwrap();
-        }
         Ok(Box::new(Native {
             code: loader::load(&object).map_err(failed)?,
             scratch_bytes: program.scratch_bytes,

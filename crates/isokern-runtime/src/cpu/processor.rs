@@ -32,3 +32,12 @@ pub(super) fn name() -> String {
     let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
     model.map_or("host processor", |(_, name)| name.trim()).into()
 }
+
+/// Orders stores that bypassed the caches before whatever this thread stores next.
+pub(super) fn fence_stores() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}

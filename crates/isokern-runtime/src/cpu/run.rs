@@ -11,7 +11,7 @@ use memmap2::MmapMut;
 
 use super::loader::Loaded;
 use super::pool::Pool;
-use super::scheduler;
+use super::{processor, scheduler};
 use crate::driver::{Arg, Code, Outcome};
 use crate::host::Runner;
 use crate::sync::lock;
@@ -170,12 +170,13 @@ impl Shared<'_> {
                 }
             }
         }
-        if worker.fault.is_some() || !worker.printed.is_empty() {
-            if let Ok(outcome) = &mut *lock(&self.outcome) {
-                let faults = outcome.fault.take().into_iter().chain(worker.fault);
-                outcome.fault = faults.min_by_key(|fault| fault.item);
-                outcome.printed.append(&mut worker.printed);
-            }
+        processor::fence_stores();
+        if (worker.fault.is_some() || !worker.printed.is_empty())
+            && let Ok(outcome) = &mut *lock(&self.outcome)
+        {
+            let faults = outcome.fault.take().into_iter().chain(worker.fault);
+            outcome.fault = faults.min_by_key(|fault| fault.item);
+            outcome.printed.append(&mut worker.printed);
         }
     }
 

@@ -13,38 +13,52 @@ impl Emitter<'_> {
     pub(super) fn each_lane(
         &mut self,
         inst: &Inst,
-        body: impl FnOnce(&mut Self, Operand, &[Operand]) -> Option<Operand>,
+        body: impl Fn(&mut Self, Operand, &[Operand]) -> Option<Operand>,
     ) {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        let result = inst.results.first().copied().filter(|&result| self.cx.table.is_used(result));
         if self.width() == 1 {
-            let result = body(self, Ty::I64.constant(0), &args);
-            return inst.results.iter().zip(result).for_each(|(&to, new)| self.define_as(to, new));
+            let scalar = body(self, Ty::I64.constant(0), &args);
+            return result.into_iter().zip(scalar).for_each(|(to, new)| self.define_as(to, new));
         }
-        let results = inst.results.first().map(|&result| self.ty(result).times(self.width()));
-        let results = results.map(|ty| self.w.spill(ty.constant(0)));
+        let zeros = result.map(|result| self.ty(result).times(self.width()).constant(0));
+        let results = zeros.map(|zeros| self.w.spill(zeros));
         let args: Vec<_> = args.into_iter().map(|arg| self.w.spill(arg)).collect();
-        let (pending, bits) = (self.w.variable(Ty::I64), self.w.mask_bits(self.mask));
-        let bits = self.w.to_word(bits);
-        self.w.set(pending, bits);
+        let run = |this: &mut Self, lane| {
+            let scalars: Vec<_> = args.iter().map(|arg| arg.get(this.w, lane)).collect();
+            if let (Some(scalar), Some(results)) = (body(this, lane, &scalars), &results) {
+                results.set(this.w, lane, scalar);
+            }
+        };
 
-        let (next, end) = (self.w.block(), self.w.block());
+        // What is left to do: the next lane if all are active, and otherwise a bit for each.
+        let (pending, next, end) = (self.w.variable(Ty::I64), self.w.block(), self.w.block());
+        let (full, bits) = (self.mask.is_true(), self.w.mask_bits(self.mask));
+        let bits = self.w.to_word(bits);
+        self.w.set(pending, if full { Ty::I64.constant(0) } else { bits });
         self.w.fall_into(next);
-        let bits = self.w.get(pending);
-        let lane = self.w.call("cttz", &[bits, Ty::BOOL.constant(1)]);
-        let scalars: Vec<_> = args.iter().map(|arg| arg.get(self.w, lane)).collect();
-        if let (Some(result), Some(results)) = (body(self, lane, &scalars), &results) {
-            results.set(self.w, lane, result);
-        }
-        let below = self.w.plus(bits, -1);
-        let rest = self.w.op("and", bits, below);
+        let now = self.w.get(pending);
+        let (rest, finished) = if full {
+            let unrolled = i64::from(self.width()).min(4);
+            for step in 0..unrolled {
+                let lane = self.w.plus(now, step);
+                run(self, lane);
+            }
+            (self.w.plus(now, unrolled), self.width().into())
+        } else {
+            let lane = self.w.call("cttz", &[now, Ty::BOOL.constant(1)]);
+            run(self, lane);
+            let below = self.w.plus(now, -1);
+            (self.w.op("and", now, below), 0)
+        };
         self.w.set(pending, rest);
-        let more = self.w.icmp("ne", rest, Ty::I64.constant(0));
+        let more = self.w.icmp("ne", rest, Ty::I64.constant(finished));
         self.w.branch(more, next, end);
 
         self.w.start(end);
-        if let Some(results) = results {
+        if let Some((result, results)) = result.zip(results) {
             let vector = results.whole(self.w);
-            self.define_as(inst.results[0], vector);
+            self.define_as(result, vector);
         }
     }
 
@@ -96,9 +110,11 @@ impl Emitter<'_> {
         };
         let total = take_turns(self, ty.constant(identity));
         let old = locked(self.w, atomic, ty, &[address, total]).expect("it gives the old value");
-        let (old, earlier) = (self.w.splat(old, self.width()), self.vector(inst.results[0]));
-        let seen = self.w.binary(combiner, old, earlier);
-        self.define_as(inst.results[0], seen);
+        if self.cx.table.is_used(inst.results[0]) {
+            let (old, earlier) = (self.w.splat(old, self.width()), self.vector(inst.results[0]));
+            let seen = self.w.binary(combiner, old, earlier);
+            self.define_as(inst.results[0], seen);
+        }
     }
 
     pub(super) fn fence(&mut self, order: Order, scope: Scope) {

@@ -23,6 +23,8 @@ pub struct Open {
 struct Join {
     block: Block,
     parks: bool,
+    /// Whether lanes may be parked here already.
+    blends: bool,
     mask: Variable,
     /// The variables of each value: one for each row if it is linear.
     values: Vec<(Value, Vec<Variable>)>,
@@ -57,6 +59,10 @@ impl Emitter<'_> {
     /// Where to go when all the active lanes have exited.
     pub(super) fn resume(&self) -> Block {
         self.open.iter().rev().find_map(|open| open.resume).unwrap_or(self.done)
+    }
+
+    pub(super) fn in_loop(&self) -> bool {
+        self.open.iter().any(|open| open.repeat.is_some())
     }
 
     pub(super) fn unless_empty(&mut self, otherwise: Block) {
@@ -128,12 +134,18 @@ impl Emitter<'_> {
     pub(super) fn exit(&mut self, exit: &Exit) {
         let named = |label| self.open.iter().rfind(|open| open.label == Some(label));
         let join = match exit.kind {
-            ExitKind::Yield => self.open.last().map(|open| open.exit.clone()),
-            ExitKind::Break(label) => named(label).map(|open| open.exit.clone()),
+            ExitKind::Yield => self.open.last_mut().map(|open| {
+                // An arm is the first to arrive or the second, and the first overwrites nothing.
+                let blends = std::mem::replace(&mut open.exit.blends, true) || open.label.is_some();
+                Join { blends, ..open.exit.clone() }
+            }),
+            ExitKind::Break(label) => {
+                named(label).map(|open| Join { blends: true, ..open.exit.clone() })
+            }
             ExitKind::Continue(label) => {
                 let join = named(label).and_then(|open| open.repeat.clone());
                 self.before_repeating(label);
-                join
+                join.map(|join| Join { blends: true, ..join })
             }
             ExitKind::Return | ExitKind::Stop => {
                 self.end_items(self.mask);
@@ -163,7 +175,7 @@ impl Emitter<'_> {
             let all = values.iter().flat_map(|(_, variables)| variables);
             all.chain([&mask]).for_each(|&variable| self.w.clear(variable));
         }
-        Join { block: self.w.block(), parks, mask, values }
+        Join { block: self.w.block(), parks, blends: false, mask, values }
     }
 
     fn send(&mut self, join: &Join, args: &[Value]) {
@@ -172,7 +184,7 @@ impl Emitter<'_> {
                 Shape::Uniform | Shape::Linear(_) => {
                     self.get(arg).rows(&self.version.lanes).expect("shapes were joined").0.firsts
                 }
-                _ if join.parks => {
+                _ if join.parks && join.blends => {
                     let (new, old) = (self.vector(arg), self.w.get(variables[0]));
                     vec![self.w.select(self.mask, new, old)]
                 }

@@ -11,14 +11,22 @@ const WIDEST_STRUCT: i64 = 4;
 impl Emitter<'_> {
     pub(super) fn load(&mut self, inst: &Inst) {
         let (result, ty) = (inst.results[0], self.ty(inst.results[0]));
+        self.prefetch(inst, ty);
         let loaded = match self.get(inst.args[0]) {
-            Val::Uniform(address) => Some(self.w.load(address, ty)),
+            Val::Uniform(address) => {
+                self.prefetch_walk(inst, address);
+                Some(self.w.load(address, ty))
+            }
             address => self.access(address, ty.times(self.width()), None),
         };
         self.define_as(result, loaded.expect("a load has a result"));
     }
 
     pub(super) fn store(&mut self, inst: &Inst) {
+        if self.store_past_caches(inst).is_some() {
+            return;
+        }
+        self.prefetch(inst, self.ty(inst.args[1]));
         match self.get(inst.args[0]) {
             Val::Uniform(address) => {
                 // Items that store different values race, so any one of them will do.

@@ -10,6 +10,7 @@ mod linear;
 mod memory;
 mod pause;
 mod segment;
+mod streaming;
 mod sub_group;
 
 use std::mem::offset_of;
@@ -19,6 +20,7 @@ use isokern_ir::{Builtin, Cast, Inst, Module, Op, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::abi::Launch;
+use super::buffers::Buffers;
 use super::guesses::Guesses;
 use super::llvm::{Block, Operand, Ty, Writer, value};
 use super::plan::{Segment, Table};
@@ -30,6 +32,7 @@ pub use segment::Ended;
 /// What stays the same throughout a kernel's function.
 pub struct Context<'a> {
     pub module: &'a Module,
+    pub buffers: &'a Buffers,
     pub table: &'a Table,
     pub segments: &'a [Segment],
     pub group_size: [u32; 3],

@@ -22,7 +22,8 @@ impl Writer {
 
     /// One of LLVM's integer instructions.
     pub fn op(&mut self, name: &str, a: Operand, b: Operand) -> Operand {
-        value!(self, a.ty, "{name} {a}, {b:#}")
+        let write = |w: &mut Self, [a, b]: [Operand; 2]| value!(w, a.ty, "{name} {a}, {b:#}");
+        if a.ty.bits() == 1 { self.with_mask([a, b], write) } else { write(self, [a, b]) }
     }
 
     /// The same, with a constant on the right.
@@ -41,15 +42,18 @@ impl Writer {
     }
 
     pub fn icmp(&mut self, relation: &str, a: Operand, b: Operand) -> Operand {
-        value!(self, a.ty.of_ints(1), "icmp {relation} {a}, {b:#}")
+        self.with_mask([a, b], |w, [a, b]| value!(w, a.ty.of_ints(1), "icmp {relation} {a}, {b:#}"))
     }
 
     pub(super) fn fcmp(&mut self, relation: &str, a: Operand, b: Operand) -> Operand {
-        value!(self, a.ty.of_ints(1), "fcmp {relation} {a}, {b:#}")
+        self.with_mask([a, b], |w, [a, b]| value!(w, a.ty.of_ints(1), "fcmp {relation} {a}, {b:#}"))
     }
 
     pub fn select(&mut self, condition: Operand, a: Operand, b: Operand) -> Operand {
-        if condition.is_true() { a } else { value!(self, a.ty, "select {condition}, {a}, {b}") }
+        if condition.is_true() {
+            return a;
+        }
+        self.with_mask([condition, a, b], |w, [c, a, b]| value!(w, a.ty, "select {c}, {a}, {b}"))
     }
 
     fn unary(&mut self, op: Unary, a: Operand) -> Operand {

@@ -7,7 +7,16 @@ use super::{Element, Operand, Ty, Writer, value};
 impl Writer {
     /// One of LLVM's conversions, or nothing if the type is right already.
     pub fn convert(&mut self, name: &str, a: Operand, to: Ty) -> Operand {
-        if a.ty == to { a } else { value!(self, to, "{name} {a} to {to}") }
+        if a.ty == to {
+            a
+        } else if a.ty.bits() == 1 && a.ty.lanes == to.lanes {
+            self.with_mask([a], |w, [a]| {
+                let to = to.times(a.ty.lanes);
+                value!(w, to, "{name} {a} to {to}")
+            })
+        } else {
+            value!(self, to, "{name} {a} to {to}")
+        }
     }
 
     /// The integer with the same bits.

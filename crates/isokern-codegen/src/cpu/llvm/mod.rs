@@ -8,6 +8,8 @@ mod vector;
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
 
+use rustc_hash::FxHashMap;
+
 use super::Target;
 pub use operand::{Element, Name, Operand, Ty};
 
@@ -53,6 +55,8 @@ pub struct Writer {
     body: String,
     declarations: BTreeSet<String>,
     names: u32,
+    /// The registers that each wide mask was joined from.
+    parts: FxHashMap<Name, Vec<Operand>>,
 }
 
 impl Writer {
@@ -66,6 +70,7 @@ impl Writer {
             body: String::new(),
             declarations: BTreeSet::new(),
             names: 0,
+            parts: FxHashMap::default(),
         }
     }
 
@@ -240,7 +245,7 @@ impl Writer {
     }
 
     /// The whole module. The function returns an `i32`.
-    pub fn finish(self, name: &str) -> String {
+    pub fn finish(self, name: &str, features: &str) -> String {
         let Self { target, params, slots, body, declarations, .. } = self;
         let declarations = Vec::from_iter(declarations).join("\n");
         let (triple, cpu, bits) = (target.triple(), target.cpu(), target.lanes() * 32);
@@ -248,7 +253,7 @@ impl Writer {
             "target triple = \"{triple}\"\n\
              {declarations}\n\
              define i32 @{name}({params}) #0 {{\n{slots}{body}}}\n\
-             attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"probe-stack\"=\"inline-asm\" \
+             attributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" \"target-features\"=\"{features}\" \"probe-stack\"=\"inline-asm\" \
              \"prefer-vector-width\"=\"{bits}\" \"min-legal-vector-width\"=\"{bits}\" }}\n\
              !0 = !{{!\"branch_weights\", i32 2000, i32 1}}\n",
             params = list(params),

@@ -110,7 +110,7 @@ impl Display for Ty {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
     Register(u32),
     Constant { first: i64, step: i64 },
@@ -152,6 +152,12 @@ impl Display for Operand {
             Name::Register(number) => write!(f, "%v{number}"),
             Name::Data(number) => write!(f, "@data{number}"),
             Name::Constant { first: 0, step: 0 } => f.write_str("zeroinitializer"),
+            Name::Constant { first, step: 0 } if self.ty.lanes > 1 => {
+                let (ty, one) = (self.ty, self.ty.times(1).constant(first));
+                let zeros = ty.of_ints(32).constant(0);
+                write!(f, "shufflevector ({ty} insertelement ({ty} poison, {one}, i32 0), ")?;
+                write!(f, "{ty} poison, {zeros})")
+            }
             Name::Constant { first, step } if self.ty.lanes > 1 => {
                 for lane in 0..self.ty.lanes {
                     let bits = first.wrapping_add(step.wrapping_mul(lane.into()));

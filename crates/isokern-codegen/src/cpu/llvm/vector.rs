@@ -5,10 +5,16 @@ use super::{Name, Operand, Ty, Writer, list, value};
 impl Writer {
     /// A scalar in every lane. A vector stays as it is.
     pub fn splat(&mut self, scalar: Operand, lanes: u32) -> Operand {
-        let ty = scalar.ty.times(lanes);
+        let (ty, native) = (scalar.ty.times(lanes), self.target.lanes());
         match scalar.name {
             _ if scalar.ty == ty => scalar,
             name @ Name::Constant { .. } => Operand { ty, name },
+            _ if ty.bits() == 1 && !self.target.has_mask_registers() => {
+                let wide = self.convert("sext", scalar, Ty::I32);
+                let wide = self.splat(wide, lanes.min(native));
+                let part = self.icmp("slt", wide, wide.ty.constant(0));
+                self.join_registers(vec![part; lanes.div_ceil(native) as usize])
+            }
             _ => {
                 let first = value!(self, ty, "insertelement {ty} poison, {scalar}, i32 0");
                 let zeros = ty.of_ints(32).constant(0);
@@ -44,11 +50,42 @@ impl Writer {
 
     /// The `index`th run of `lanes` lanes.
     pub fn part(&mut self, vector: Operand, index: u32, lanes: u32) -> Operand {
+        let known = self.parts.get(&vector.name).filter(|parts| lanes >= parts[0].ty.lanes);
+        if let Some(parts) = known.filter(|_| lanes < vector.ty.lanes) {
+            let count = (lanes / parts[0].ty.lanes) as usize;
+            let parts = parts[index as usize * count..][..count].to_vec();
+            return self.join_registers(parts);
+        }
         match vector.constant() {
             _ if vector.ty.lanes == lanes => vector,
             Some(bits) => vector.ty.times(lanes).constant(bits),
             None => self.shuffle([vector; 2], index * lanes..(index + 1) * lanes),
         }
+    }
+
+    /// Writes an instruction that takes or gives a mask. Without mask registers that is done one
+    /// register at a time, or else LLVM would pack the mask into bytes and unpack it again.
+    pub(super) fn with_mask<const N: usize>(
+        &mut self,
+        args: [Operand; N],
+        write: impl Fn(&mut Self, [Operand; N]) -> Operand,
+    ) -> Operand {
+        let (lanes, native) = (args[0].ty.lanes, self.target.lanes());
+        if lanes <= native || self.target.has_mask_registers() {
+            return write(self, args);
+        }
+        let part = |index| {
+            let args = args.map(|arg| self.part(arg, index, native));
+            write(self, args)
+        };
+        let parts = (0..lanes / native).map(part).collect();
+        self.join_registers(parts)
+    }
+
+    fn join_registers(&mut self, parts: Vec<Operand>) -> Operand {
+        let whole = self.concat(&parts);
+        self.parts.insert(whole.name, parts);
+        whole
     }
 
     pub fn reverse(&mut self, vector: Operand) -> Operand {

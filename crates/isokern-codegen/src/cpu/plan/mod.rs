@@ -5,6 +5,7 @@ mod segments;
 mod spine;
 mod trim;
 
+use isokern_ir::analysis::use_counts;
 use isokern_ir::{Constant, ExitKind, Function, Inst, Layout, LocationId, Op, Region, Type, Value};
 
 pub use resumable::{Resumable, resumable};
@@ -14,6 +15,7 @@ pub use resumable::{Resumable, resumable};
 pub struct Table {
     pub types: Vec<Type>,
     constants: Vec<Option<Constant>>,
+    uses: Vec<u32>,
 }
 
 impl Table {
@@ -24,7 +26,7 @@ impl Table {
                 constants[inst.results[0].index()] = Some(constant);
             }
         });
-        Self { types: function.types.clone(), constants }
+        Self { types: function.types.clone(), constants, uses: use_counts(function) }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -33,6 +35,10 @@ impl Table {
 
     pub fn constant(&self, value: Value) -> Option<Constant> {
         self.constants[value.index()]
+    }
+
+    pub fn is_used(&self, value: Value) -> bool {
+        self.uses.get(value.index()) != Some(&0)
     }
 
     fn add(&mut self, ty: Type) -> Value {
