@@ -140,7 +140,9 @@ impl<'a> Kernel<'a> {
         cx.group[0] = w.get(x);
         emit::scalar(w, &cx, &plan.spine, &params, Ty::I64.constant(0), None, done);
         w.start(done);
-        cx.ended.inspect(|ended| ended.reset(w));
+        if let Some(ended) = cx.ended {
+            ended.reset(w);
+        }
         let following = w.plus(cx.group[0], 1);
         w.set(x, following);
         let more = w.icmp("ult", following, self.end);

@@ -5,6 +5,7 @@ mod atomics;
 mod barriers;
 mod buffers;
 mod faults;
+mod lanes;
 mod language;
 mod operations;
 mod printing;
@@ -25,6 +26,7 @@ mod prelude {
 pub(crate) const TOPICS: &[&[crate::Case]] = &[
     // One a line.
     buffers::CASES,
+    lanes::CASES,
     arithmetic::CASES,
     atomics::CASES,
     barriers::CASES,

@@ -34,7 +34,7 @@ impl Emitter<'_> {
         // What is left to do: the next lane if all are active, and otherwise a bit for each.
         let (pending, next, end) = (self.w.variable(Ty::I64), self.w.block(), self.w.block());
         let (full, bits) = (self.mask.is_true(), self.w.mask_bits(self.mask));
-        let bits = self.w.to_word(bits);
+        let bits = self.w.word_of(bits);
         self.w.set(pending, if full { Ty::I64.constant(0) } else { bits });
         self.w.fall_into(next);
         let now = self.w.get(pending);

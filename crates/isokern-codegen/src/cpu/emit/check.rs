@@ -106,7 +106,7 @@ impl Emitter<'_> {
         let (w, cx) = (&mut *self.w, self.cx);
         let words = w.stack(Ty::I64.times(values.len().max(1) as u32));
         for (index, &value) in values.iter().enumerate() {
-            let (address, word) = (w.advance(words, 8 * index as i64), w.to_word(value));
+            let (address, word) = (w.advance(words, 8 * index as i64), w.word_of(value));
             w.store(address, word);
         }
         let mut group = cx.group[2];

@@ -71,7 +71,7 @@ impl Emitter<'_> {
             [offset_of!(Frame, members), offset_of!(Frame, value), offset_of!(Frame, lane)];
         for (&arg, offset) in inst.args.iter().zip(fields) {
             let (address, scalar) = (self.field(offset), self.operand(arg));
-            let word = self.w.to_word(scalar);
+            let word = self.w.word_of(scalar);
             self.w.store(address, word);
         }
         self.pause(match inst.op {
@@ -83,7 +83,7 @@ impl Emitter<'_> {
         if let [result] = inst.results[..] {
             let address = self.field(offset_of!(Frame, result));
             let word = self.w.load(address, Ty::I64);
-            let scalar = self.w.of_word(word, self.ty(result));
+            let scalar = self.w.low_bits_as(word, self.ty(result));
             self.define(result, Val::Uniform(scalar));
         }
     }

@@ -57,7 +57,7 @@ impl Emitter<'_> {
         let new = w.select(lanes, old.ty.constant(1), old);
         w.store(address, new);
         let bits = w.mask_bits(lanes);
-        let bits = w.to_word(bits);
+        let bits = w.word_of(bits);
         let (before, more) = (w.get(ended.count), w.call("ctpop", &[bits]));
         let count = w.op("add", before, more);
         w.set(ended.count, count);

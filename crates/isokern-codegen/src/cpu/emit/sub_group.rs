@@ -57,7 +57,7 @@ fn permute(w: &mut Writer, values: Operand, source: Operand) -> Operand {
     let values = w.spill(values);
     let lane = |lane: u32| {
         let source = w.extract(source, Ty::I32.constant(lane.into()));
-        let source = w.to_word(source);
+        let source = w.word_of(source);
         values.get(w, source)
     };
     let scalars: Vec<_> = (0..SUB_GROUP_SIZE).map(lane).collect();

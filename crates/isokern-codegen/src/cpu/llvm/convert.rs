@@ -26,13 +26,13 @@ impl Writer {
     }
 
     /// A scalar's bits, zero-extended.
-    pub fn to_word(&mut self, a: Operand) -> Operand {
+    pub fn word_of(&mut self, a: Operand) -> Operand {
         let bits = self.bits_of(a);
         self.convert("zext", bits, Ty::I64)
     }
 
     /// The scalar that the low bits of a word hold.
-    pub fn of_word(&mut self, word: Operand, ty: Ty) -> Operand {
+    pub fn low_bits_as(&mut self, word: Operand, ty: Ty) -> Operand {
         let bits = self.convert("trunc", word, Ty::int(ty.bits()));
         self.convert(if ty.element == Element::Ptr { "inttoptr" } else { "bitcast" }, bits, ty)
     }
