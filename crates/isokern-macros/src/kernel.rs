@@ -81,6 +81,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         let name = name.unraw().to_string();
         parameters.push(quote_spanned!(ty.span()=> (#name, <#ty as #private::Value>::ty())));
     }
+    // A kernel's compiled code is kept for each instance, by its `TypeId`.
+    for name in function.sig.generics.type_params().map(|parameter| &parameter.ident) {
+        generics.make_where_clause().predicates.push(parse_quote!(#name: 'static));
+    }
     let group = match group {
         Some(axes) => {
             let ones = std::iter::repeat_n(quote!(1), 3 - axes.len());

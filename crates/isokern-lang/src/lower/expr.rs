@@ -130,9 +130,12 @@ impl Lowering {
     }
 
     fn shape(&self, probe: Probe) -> Flow<&'static Shape> {
-        self.answer(probe, |answer| match answer {
-            Answer::Shape(shape) => Some(*shape),
-            _ => None,
-        })
+        match self.frame.instance.answers.get(probe) {
+            Some(&Answer::Shape(shape, false)) => Ok(shape),
+            Some(Answer::Shape(shape, true)) => {
+                self.error(format!("kernel code cannot run the `Drop` of a `{}`", shape.name))
+            }
+            _ => self.malformed(),
+        }
     }
 }

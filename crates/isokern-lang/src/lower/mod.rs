@@ -40,6 +40,9 @@ use crate::twin::probe::Answer;
 use crate::twin::tree::{Probe, TargetId};
 use crate::twin::{Description, Instance};
 
+/// The lowering recurses, and this keeps it within a stack of some tens of megabytes.
+const MAX_DEPTH: usize = 2000;
+
 /// Something in a kernel that cannot be run and that rustc could not be made to refuse.
 #[derive(Debug)]
 pub struct BuildError {
@@ -160,6 +163,8 @@ pub struct Lowering {
     functions: Vec<call::Lowered>,
     /// The functions whose lowering has begun and not ended.
     calls: Vec<Rc<Instance>>,
+    /// How many expressions are open, across all calls.
+    depth: usize,
     output: Output,
     frame: Frame,
 }
@@ -184,7 +189,17 @@ impl Lowering {
     }
 
     /// Lowers something with its location.
-    fn at<T>(&mut self, line: u32, column: u32, lower: impl FnOnce(&mut Self) -> T) -> T {
+    fn at<T>(
+        &mut self,
+        line: u32,
+        column: u32,
+        lower: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<T> {
+        if self.depth == MAX_DEPTH {
+            return self.error(format!(
+                "expressions and calls nest more than {MAX_DEPTH} deep: name some parts with `let`"
+            ));
+        }
         let outer = self.output.builder.location;
         if !self.frame.tracks_caller {
             let location = Location { file: self.frame.instance.code.file.into(), line, column };
@@ -192,7 +207,9 @@ impl Lowering {
             self.output.builder.location =
                 *entry.or_insert_with_key(|location| self.module.add_location(location.clone()));
         }
+        self.depth += 1;
         let result = lower(self);
+        self.depth -= 1;
         self.output.builder.location = outer;
         result
     }

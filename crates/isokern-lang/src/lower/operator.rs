@@ -17,8 +17,8 @@ impl Lowering {
 
     pub(super) fn no_overload<T>(&self, name: &str, ty: &Ty) -> Flow<T> {
         self.error(format!(
-            "kernel code cannot apply `{name}` to a `{ty}`: write an impl of it with `#[func]` on \
-             it; a generic function needs the bound spelt out"
+            "kernel code cannot apply `{name}` to a `{ty}` here: the impl needs `#[func]`, and \
+             comparing needs the type by name, not as a generic parameter or part of another"
         ))
     }
 

@@ -41,7 +41,8 @@ pub enum Answer {
     Primitive(Shown),
     Constant(Ty, Leaves),
     Callee(Callee),
-    Shape(&'static Shape),
+    /// With whether dropping the struct runs code.
+    Shape(&'static Shape, bool),
     Length(u64),
     Overload(Option<Callee>),
     Index { shared: Option<Callee>, mutable: Option<Callee> },
@@ -90,7 +91,7 @@ pub fn callee<T: Twin>(_: Slot<T>) -> Answer {
 }
 
 pub fn shape<T: Struct>(_: Slot<T>) -> Answer {
-    Answer::Shape(T::SHAPE)
+    Answer::Shape(T::SHAPE, std::mem::needs_drop::<T>())
 }
 
 pub fn length<T, const N: usize>(_: Slot<[T; N]>) -> Answer {

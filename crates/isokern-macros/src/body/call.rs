@@ -85,6 +85,14 @@ impl Body {
             })?;
             return self.expr(expr);
         }
+        if (call.method == "any" || call.method == "all")
+            && matches!(call.args.first(), Some(Expr::Closure(_)))
+            && self.variable(&call.receiver).is_some_and(|id| self.variables[id].mutable)
+        {
+            let message = "in kernel code this uses up its iterator, which therefore cannot be a \
+                           variable: call it on the expression that makes the iterator";
+            return Err(unsupported(&call.method, message));
+        }
         self.mark_replaced(&call.receiver);
         let (receiver, arguments) = (self.expr(&mut call.receiver)?, self.each(&mut call.args)?);
         let span = call.method.span();

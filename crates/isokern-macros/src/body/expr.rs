@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLi
 
 use super::{Body, Question, SELF, wrap};
 use crate::operator::{Operator, tag};
-use crate::syntax::{bare_expr, hidden, member_name, optional, position, unsupported};
+use crate::syntax::{bare_expr, hidden, is_capitalised, member_name, optional, position, unsupported};
 use crate::twin::check_type;
 
 impl Body {
@@ -97,6 +97,9 @@ impl Body {
     fn path(&mut self, expr: &mut Expr) -> TokenStream {
         let Some(id) = self.variable(expr) else { return self.evaluated_on_host(expr) };
         self.uses.push(id);
+        if let Expr::Path(path) = expr {
+            self.rename(id, &mut path.path.segments[0].ident);
+        }
         if matches!(expr, Expr::Path(path) if path.path.is_ident("self")) {
             let this = Ident::new(SELF, hidden(SELF).span().located_at(expr.span()));
             *expr = Expr::Verbatim(this.into_token_stream());
@@ -134,8 +137,23 @@ impl Body {
             }
             place => {
                 self.mark_replaced(place);
-                Ok(())
+                self.check_writable(place)
             }
+        }
+    }
+
+    /// A kernel has only a copy of a `static mut`, so a write to it would be lost.
+    fn check_writable(&self, place: &Expr) -> syn::Result<()> {
+        match bare_expr(place) {
+            Expr::Index(index) => self.check_writable(&index.expr),
+            Expr::Field(field) => self.check_writable(&field.base),
+            Expr::Path(path)
+                if self.variable(place).is_none()
+                    && path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)) =>
+            {
+                Err(unsupported(path, "kernel code cannot write to a `static`: use a buffer"))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -153,6 +171,9 @@ impl Body {
     }
 
     fn binary(&mut self, binary: &mut ExprBinary) -> syn::Result<TokenStream> {
+        if Operator::of(&binary.op).is_some_and(|(_, assigns)| assigns) {
+            self.check_writable(&binary.left)?;
+        }
         let (left, right) = (self.expr(&mut binary.left)?, self.expr(&mut binary.right)?);
         let Some((operator, assigns)) = Operator::of(&binary.op) else {
             return Ok(match binary.op {

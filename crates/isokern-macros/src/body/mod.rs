@@ -23,6 +23,8 @@ use crate::syntax::{bare_expr, optional, position};
 pub const SELF: &str = "__self";
 
 struct Variable {
+    /// Its name in the copy, if it shadows another.
+    alias: Option<String>,
     mutable: bool,
     /// It is assigned or mutably borrowed as a whole.
     replaced: bool,
@@ -96,7 +98,7 @@ impl Body {
                 },
             }
         });
-        let variables = self.variables.iter().map(|Variable { mutable, replaced }| {
+        let variables = self.variables.iter().map(|Variable { mutable, replaced, .. }| {
             quote!(__tree::Variable { mutable: #mutable, replaced: #replaced })
         });
         (quote!(#(#slots)*), quote!(#(#probes),*), quote!(#(#variables),*))
@@ -125,9 +127,20 @@ impl Body {
     }
 
     fn declare(&mut self, name: &Ident, mutable: bool) -> usize {
-        self.variables.push(Variable { mutable, replaced: false });
-        self.scope.push((name.unraw().to_string(), self.variables.len() - 1));
-        self.variables.len() - 1
+        let (id, name) = (self.variables.len(), name.unraw().to_string());
+        let shadows = self.scope.iter().any(|(declared, _)| *declared == name);
+        let alias = shadows.then(|| format!("{name}_{id}_"));
+        self.variables.push(Variable { alias, mutable, replaced: false });
+        self.scope.push((name, id));
+        id
+    }
+
+    /// Names are resolved here by their text, but `macro_rules!` can make two variables of one name
+    /// that do not shadow each other. With a name of its own for each, rustc refuses a wrong guess.
+    fn rename(&self, id: usize, name: &mut Ident) {
+        if let Some(alias) = &self.variables[id].alias {
+            *name = Ident::new(alias, name.span());
+        }
     }
 
     /// The variable that the expression is, if it is one.

@@ -87,6 +87,7 @@ impl Body {
                 for field in &mut record.fields {
                     let refutable = context.refutable && field.colon_token.is_some();
                     let inner = self.pattern(&mut field.pat, Context { refutable, ..context })?;
+                    field.colon_token.get_or_insert_default();
                     let name = member_name(&field.member);
                     fields.push(quote!((#name, #inner)));
                 }
@@ -126,6 +127,7 @@ impl Body {
             Some(&(_, id)) => id,
             None => self.declare(&name.ident, mutable),
         };
+        self.rename(id, &mut name.ident);
         let mode = match (name.by_ref, name.mutability) {
             (None, _) => quote!(Move),
             (Some(_), None) => quote!(Ref),

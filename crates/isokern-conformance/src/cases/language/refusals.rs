@@ -109,6 +109,43 @@ fn what_is_too_large_is_refused_quickly(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[func]
+trait Depth {
+    fn count(x: u32) -> u32;
+}
+
+struct Deeper<D>(D);
+
+#[func]
+impl Depth for () {
+    fn count(x: u32) -> u32 {
+        x
+    }
+}
+
+#[func]
+impl<D: Depth> Depth for Deeper<D> {
+    fn count(x: u32) -> u32 {
+        !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!D::count(x + 1)
+    }
+}
+
+fn deep_nesting_is_built_or_refused_without_a_crash(queue: &Queue) -> Result<()> {
+    type Four<D> = Deeper<Deeper<Deeper<Deeper<D>>>>;
+    type Sixteen<D> = Four<Four<Four<Four<D>>>>;
+
+    #[kernel]
+    fn nest<D: Depth>(out: &mut [u32]) {
+        out[0] = D::count(0);
+    }
+    let (one, mut out) = (Grid::items(1), queue.zeros(1)?);
+    nest::launch::<Sixteen<Sixteen<()>>>(queue, one, &mut out)?;
+    assert_eq!(queue.download(&out)?, [32]);
+    let result = nest::launch::<Sixteen<Sixteen<Sixteen<Sixteen<()>>>>>(queue, one, &mut out);
+    assert_refused(result, "nest more than 2000 deep", "!!!");
+    Ok(())
+}
+
 fn an_impossible_order_is_refused_or_faults(queue: &Queue) -> Result<()> {
     #[kernel]
     fn constant(flag: &[Atomic<u32>]) {
@@ -136,5 +173,6 @@ cases![
     mutual_recursion_is_refused_every_time,
     operators_without_twins_are_never_guessed,
     what_is_too_large_is_refused_quickly,
+    deep_nesting_is_built_or_refused_without_a_crash,
     an_impossible_order_is_refused_or_faults,
 ];

@@ -67,6 +67,19 @@ fn with_width(x: u32, width: usize) {
     println!("{x:width$}"); //~ needs a literal width
 }
 
+#[func]
+fn with_resumed_iterator(items: &[u32]) -> bool {
+    let mut rest = items.iter();
+    rest.any(|&item| item == 0) && rest.all(|&item| item > 0) //~ uses up its iterator
+}
+
+static mut COUNTS: [u32; 2] = [0; 2];
+
+#[kernel]
+fn with_global() {
+    unsafe { COUNTS[0] += 1 } //~ cannot write to a `static`
+}
+
 #[kernel]
 fn with_result() -> u32 { 1 } //~ a kernel returns nothing
 
