@@ -41,7 +41,8 @@ mod sealed {
 
 macro_rules! atomic_elements {
     ($($int:ty)*; $($float:ty)*) => {
-        $(impl sealed::Sealed for $int {} impl AtomicElement for $int {} impl AtomicInt for $int {})*
+        $(impl sealed::Sealed for $int {} impl AtomicElement for $int {})*
+        $(impl AtomicInt for $int {})*
         $(impl sealed::Sealed for $float {} impl AtomicElement for $float {})*
     };
 }

@@ -64,7 +64,8 @@ macro_rules! views {
 
         impl<T: Value, const D: usize> Value for $view<'_, T, D> {
             fn ty() -> Ty {
-                Ty::structure(&shapes::VIEW, vec![Ty::slice(T::ty(), $writable), <[usize; D]>::ty()])
+                let elements = Ty::slice(T::ty(), $writable);
+                Ty::structure(&shapes::VIEW, vec![elements, <[usize; D]>::ty()])
             }
 
             fn flatten(&self, leaves: &mut Leaves) {

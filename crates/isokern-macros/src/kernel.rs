@@ -7,7 +7,7 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
     Expr, FnArg, GenericArgument, GenericParam, Generics, Ident, ItemFn, Lifetime, Pat,
-    PathArguments, ReturnType, Type, parse_quote,
+    PathArguments, ReturnType, Type, TypeParam, parse_quote,
 };
 
 use crate::operator::require_overloads;
@@ -59,7 +59,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let description = twin.description()?;
 
     let (private, quiet) = (private(), quiet());
-    let [queue, grid, arguments] = ["queue", "grid", "arguments"].map(hidden);
+    let [queue, grid, arguments, describe] = ["queue", "grid", "arguments", "describe"].map(hidden);
     let mut generics = function.sig.generics.clone();
     require_overloads(&mut generics);
     let (mut inputs, mut binds, mut parameters) = (Vec::new(), Vec::new(), Vec::new());
@@ -82,9 +82,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         parameters.push(quote_spanned!(ty.span()=> (#name, <#ty as #private::Value>::ty())));
     }
     // A kernel's compiled code is kept for each instance, by its `TypeId`.
-    for name in function.sig.generics.type_params().map(|parameter| &parameter.ident) {
-        generics.make_where_clause().predicates.push(parse_quote!(#name: 'static));
-    }
+    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
     let group = match group {
         Some(axes) => {
             let ones = std::iter::repeat_n(quote!(1), 3 - axes.len());
@@ -117,7 +115,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
 
         impl #name {
             #[doc = #launch_doc]
-            #[allow(clippy::too_many_arguments, private_interfaces, private_bounds, dead_code)]
+            #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+            #[allow(private_interfaces, private_bounds, dead_code)]
             pub #unsafety fn launch #declared (
                 #queue: &#private::Queue,
                 #grid: #private::Grid,
@@ -127,8 +126,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
                 #[allow(unused_mut)]
                 let mut #arguments = #private::ArgumentList::new();
                 #(#binds)*
+                let #describe = Self::__describe::<#(#passed),*>;
                 // The arguments were bound just above, from the same list of parameters.
-                unsafe { #arguments.launch(&KERNEL, Self::__describe::<#(#passed),*>, #queue, #grid) }
+                unsafe { #arguments.launch(&KERNEL, #describe, #queue, #grid) }
             }
 
             #[doc(hidden)] #quiet
@@ -178,10 +178,10 @@ pub fn host_type(ty: &Type, generics: &mut Generics, lifetime: &Lifetime) -> syn
             return Ok(parse_quote!(#private::#host<#lifetime, #(#inner),*>));
         }
     }
-    let is_generic = |parameter: &syn::TypeParam| named(ty, &parameter.ident.to_string()).is_some();
+    let is_this = |found: &&mut TypeParam| named(ty, &found.ident.to_string()).is_some();
     let is_spelt_plain = matches!(bare_type(ty), Type::Array(_) | Type::Tuple(_));
-    if generics.type_params().any(is_generic) {
-        generics.make_where_clause().predicates.push(parse_quote!(#ty: #private::Plain));
+    if let Some(parameter) = generics.type_params_mut().find(is_this) {
+        parameter.bounds.push(parse_quote!(#private::Plain));
         Ok(ty.clone())
     } else if is_spelt_plain || crate::body::is_primitive_type(ty) {
         Ok(ty.clone())

@@ -3,9 +3,9 @@
 //! This crate is internal to isokern and may change in any release.
 //!
 //! An attribute keeps the original function, for rustc's own errors and for the host, and adds its
-//! *twin*: the body's syntax tree as static data, beside a copy of the body that is type-checked and
-//! never run. Probes in the copy tell the tree what rustc inferred. `isokern_lang::twin` describes
-//! both halves, and `isokern_lang::lower` turns them into IR.
+//! *twin*: the body's syntax tree as static data, beside a copy of the body that is type-checked
+//! and never run. Probes in the copy tell the tree what rustc inferred. `isokern_lang::twin`
+//! describes both halves, and `isokern_lang::lower` turns them into IR.
 
 mod body;
 mod derive;

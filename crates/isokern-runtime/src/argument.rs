@@ -4,7 +4,7 @@ use isokern_lang::__private::{KernelDescription, Leaves, element_count};
 use isokern_lang::{Atomic, AtomicElement, Element, Plain, View, ViewMut};
 use smallvec::SmallVec;
 
-use crate::launch::{Argument, LazyKernel};
+use crate::launch::{Argument, LazyKernel, on_a_deep_stack};
 use crate::{BufferSlice, Error, ErrorKind, Event, Grid, Queue, Result};
 
 /// What `launch` takes for a kernel's parameter that is not a slice or a view.
@@ -60,18 +60,19 @@ impl<'a> ArgumentList<'a> {
     pub unsafe fn launch(
         self,
         kernel: &LazyKernel,
-        describe: impl FnOnce() -> KernelDescription + 'static,
+        describe: impl Fn() -> KernelDescription + Sync + 'static,
         queue: &Queue,
         grid: Grid,
     ) -> Result<Event> {
-        let kernel = kernel.get(move || build(&describe()))?;
+        let kernel = kernel.get(move || build(&describe))?;
         // SAFETY: each length is its buffer's, and the kernel checks its indices against them.
         unsafe { kernel.launch(queue, grid, &self.0) }
     }
 }
 
-fn build(description: &KernelDescription) -> Result<isokern_ir::Module> {
-    description.build().map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))
+fn build(describe: &(dyn Fn() -> KernelDescription + Sync)) -> Result<isokern_ir::Module> {
+    let built = on_a_deep_stack(&|| describe().build());
+    built.map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))
 }
 
 impl<'a, T: Plain> Bind<'a, T> for T {

@@ -33,6 +33,9 @@ enum Part {
     Value(Val, Format),
 }
 
+/// Whether a value is a variant, and how that is shown.
+type Variant = (Value, Vec<Part>);
+
 /// A message is fixed text, so each combination of variants that it shows is a message of its own.
 const MAX_VARIANT_COMBINATIONS: u64 = 256;
 
@@ -156,8 +159,8 @@ impl Lowering {
         Ok(())
     }
 
-    /// For an enum or an option: whether it is each variant, and how that is shown.
-    fn variants(&mut self, value: &Val, format: Format) -> Flow<Option<Vec<(Value, Vec<Part>)>>> {
+    /// The variants of an enum or an option.
+    fn variants(&mut self, value: &Val, format: Format) -> Flow<Option<Vec<Variant>>> {
         let text = |text: &str| Part::Text(text.into());
         if let Ty::Enum(enumeration) = &value.ty {
             let (mut variants, mut is_other) = (Vec::new(), self.constant(true));

@@ -45,7 +45,10 @@ pub enum Answer {
     Shape(&'static Shape, bool),
     Length(u64),
     Overload(Option<Callee>),
-    Index { shared: Option<Callee>, mutable: Option<Callee> },
+    Index {
+        shared: Option<Callee>,
+        mutable: Option<Callee>,
+    },
 }
 
 pub(super) fn never_run() -> ! {
@@ -156,7 +159,7 @@ pub fn index(shared: Answer, mutable: Answer) -> Answer {
     Answer::Index { shared: twin(shared), mutable: twin(mutable) }
 }
 
-/// On `(&slot).overload()` rustc tries this trait first, and [`LacksOverload`] if it does not apply.
+/// On `(&slot).overload()` rustc tries this trait first, and then [`LacksOverload`].
 pub trait HasOverload {
     fn overload(&self) -> Answer;
 }

@@ -148,7 +148,7 @@ pub enum Expr {
     Panic(&'static Text),
 }
 
-/// One of the terms that `&&` joins in an `if` or `while` with a `let`, or else its whole condition.
+/// A term of a `let` chain in an `if` or `while`, or else its whole condition.
 pub enum Condition {
     Test(Expr),
     Let(Pattern, Expr),

@@ -7,7 +7,9 @@ use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLi
 
 use super::{Body, Question, SELF, wrap};
 use crate::operator::{Operator, tag};
-use crate::syntax::{bare_expr, hidden, is_capitalised, member_name, optional, position, unsupported};
+use crate::syntax::{
+    bare_expr, hidden, is_capitalised, member_name, optional, position, unsupported,
+};
 use crate::twin::check_type;
 
 impl Body {
@@ -149,7 +151,11 @@ impl Body {
             Expr::Field(field) => self.check_writable(&field.base),
             Expr::Path(path)
                 if self.variable(place).is_none()
-                    && path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)) =>
+                    && path
+                        .path
+                        .segments
+                        .last()
+                        .is_some_and(|last| is_capitalised(&last.ident)) =>
             {
                 Err(unsupported(path, "kernel code cannot write to a `static`: use a buffer"))
             }
@@ -243,9 +249,10 @@ fn ends_in_untyped_literal(expr: &Expr) -> bool {
             !matches!(unary.op, UnOp::Deref(_)) && ends_in_untyped_literal(&unary.expr)
         }
         Expr::Block(syn::ExprBlock { block, label: None, .. })
-        | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
-            matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if ends_in_untyped_literal(tail))
-        }
+        | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => match block.stmts.last() {
+            Some(Stmt::Expr(tail, None)) => ends_in_untyped_literal(tail),
+            _ => false,
+        },
         _ => false,
     }
 }

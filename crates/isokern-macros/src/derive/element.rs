@@ -43,7 +43,9 @@ fn check_no_padding(input: &DeriveInput, fields: &Fields, repr: &Repr) -> syn::R
     let (name, types) = (&input.ident, fields.iter().map(|field| &field.ty));
     if input.generics.params.is_empty() {
         let message = format!("`{name}` has padding: reorder its fields, or add some that fill it");
-        return Ok(quote_spanned! {name.span()=>
+        let span = proc_macro2::Span::call_site().located_at(name.span());
+        return Ok(quote_spanned! {span=>
+            #[allow(clippy::identity_op)]
             const _: () = ::core::assert!(
                 ::core::mem::size_of::<#name>() == 0 #(+ ::core::mem::size_of::<#types>())*,
                 #message

@@ -54,7 +54,7 @@ impl Compiled {
 }
 
 /// Passes recurse as deep as regions nest, and the caller's stack may be of any size.
-fn on_a_deep_stack<T: Send>(work: &(impl Fn() -> T + Sync)) -> T {
+pub(crate) fn on_a_deep_stack<T: Send>(work: &(impl Fn() -> T + Sync)) -> T {
     const STACK_BYTES: usize = 64 << 20;
     let builder =
         std::thread::Builder::new().name("isokern-compile".into()).stack_size(STACK_BYTES);

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use arguments::Argument;
 use arguments::Bound;
-pub(crate) use compiled::Compiled;
+pub(crate) use compiled::{Compiled, on_a_deep_stack};
 use isokern_ir::{Module, Specialization, analysis};
 
 use crate::sync::{OnceMap, catch_panic};

@@ -122,7 +122,8 @@ impl Source for &[u32] {
 impl Source for &mut Money {
     fn pull(&mut self) -> u32 {
         self.0 -= 1;
-        (**self).0 as u32
+        let Money(left) = **self;
+        left as u32
     }
 }
 
@@ -166,7 +167,8 @@ agreeing! {
     }
 
     fn operator_bounds_serve_numbers_and_structs(x) {
-        triple(Money(x as i64)).0 * 1000 + triple(x as f32) as i64 + elsewhere::scaled::<3>(triple(2))
+        let (money, float) = (triple(Money(x as i64)), triple(x as f32));
+        money.0 * 1000 + float as i64 + elsewhere::scaled::<3>(triple(2))
     }
 
     fn references_implement_traits(x) {

@@ -85,7 +85,7 @@ agreeing! {
         part.iter().sum::<u32>() as i64
             + (1..=x as i64 % 6).product::<i64>() * 1000
             + part.iter().fold(1, |most, &n| n.max(most)) as i64 * 7
-            + part.iter().any(|&n| n == 20) as i64 * 100_000
+            + part.iter().any(|&n| n > 19) as i64 * 100_000
             + part.iter().all(|n| (3..30).contains(n)) as i64 * 200_000
             + (1.0 / empty < 0.0) as i64
             + (5..=x).contains(&40) as i64

@@ -102,8 +102,8 @@ agreeing! {
     fn casts_wrap_saturate_and_round(x) {
         let (float, int) = ((x as f32 - 35.0) * 1.3e8, (x as i64 - 35) * 0x0123_4567_89ab_cdef);
         let mut log = 0;
-        for value in [float as i8 as i64, float as u8 as i64, float as i32 as i64, float as u32 as i64] {
-            mix(&mut log, value);
+        for value in [float as i8 as i32, float as u8 as i32, float as i32, float as u32 as i32] {
+            mix(&mut log, value as i64);
         }
         for value in [int as i8 as i64, int as u16 as i64, int as i32 as u64 as i64] {
             mix(&mut log, value);
@@ -141,7 +141,8 @@ agreeing! {
         let other: Pair = (x + 4).into();
         let same: Pair = x.into();
         let mut log = pair[x & 1 == 0] + pair.a;
-        for holds in [same == other, same != other, same < other, &same <= &other, other > same] {
+        let (left, right) = (&same, &other);
+        for holds in [same == other, same != other, same < other, left <= right, other > same] {
             mix(&mut log, holds as i64);
         }
         log

@@ -22,6 +22,7 @@ struct Id(u8, [i16; 2]);
 
 fn compound_values_print_as_debug_does(queue: &Queue) -> Result<()> {
     #[kernel]
+    #[expect(clippy::print_literal, reason = "that is tested")]
     fn show(pixel: Pixel, half: f16) {
         println!("{pixel:.1?} {{{1:?}}} {0} {name:?} {half}", "text", (1,), name = &pixel.id.1);
     }
