@@ -42,12 +42,12 @@ macro_rules! with_own_x {
         #[func]
         fn two_variables($x: u32) -> u32 {
             let x = 1;
-            x + $x //~ cannot find value
+            x + $x
         }
     };
 }
 
-with_own_x!(x);
+with_own_x!(x); //~ cannot find value
 
 fn wrong_types(queue: &Queue, a: &mut Buffer<u32>, b: &mut Buffer<u32>, floats: &Buffer<f32>) {
     let _ = copy::launch(queue, Grid::items(1), a, floats, b); //~ mismatched types
