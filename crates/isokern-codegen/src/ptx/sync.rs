@@ -52,6 +52,7 @@ impl Writer<'_> {
     }
 
     pub fn barrier(&mut self) {
+        self.meet_in_order("0xffffffff");
         emit!(self, "barrier.sync 0");
     }
 
@@ -62,12 +63,14 @@ impl Writer<'_> {
 
     pub fn ballot(&mut self, result: Value, members: Value, vote: Value) {
         let [to, members, vote] = [result, members, vote].map(|value| self.register(value));
+        self.meet_in_order(members);
         emit!(self, "vote.sync.ballot.b32 {to}, {vote}, {members}");
         emit!(self, "and.b32 {to}, {to}, {members}");
     }
 
     pub fn shuffle(&mut self, result: Value, members: Value, value: Value, lane: Value) {
         let [to, members, own, lane] = [result, members, value, lane].map(|v| self.register(v));
+        self.meet_in_order(members);
         // What PTX reads from an absent lane is undefined, so such an item reads its own. The
         // shift clamps its count, which makes lanes above 31 absent too.
         let yes = self.compute(1, "mov.pred", &[&1]);
@@ -90,6 +93,15 @@ impl Writer<'_> {
             _ => halves[0],
         };
         emit!(self, "selp.b{} {to}, {other}, {own}, {present}", to.bits);
+    }
+
+    /// The assembler brings a warp together for a barrier, vote or shuffle, and may do so before
+    /// the stores that precede it. If one of those frees a lock on which another thread of the
+    /// warp spins, the warp hangs. An explicit meeting orders memory, and so stays in its place.
+    fn meet_in_order(&mut self, members: impl std::fmt::Display) {
+        if self.spins {
+            emit!(self, "bar.warp.sync {members}");
+        }
     }
 }
 

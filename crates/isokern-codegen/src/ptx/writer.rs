@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isokern_ir::analysis::Aliasing;
+use isokern_ir::analysis::{Aliasing, spin_loops};
 use isokern_ir::{Constant, Function, Inst, Label, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,8 @@ pub(super) struct Writer<'a> {
     pub pointers: Pointers,
     pub aliasing: Aliasing<'a>,
     pub fast_math: bool,
+    /// Whether the kernel has a loop that may wait for another item.
+    pub spins: bool,
     pub text: String,
     /// The blocks and loops around the instruction that is being written.
     pub targets: FxHashMap<Label, &'a Inst>,
@@ -62,6 +64,7 @@ impl<'a> Writer<'a> {
             pointers,
             aliasing,
             fast_math,
+            spins: !spin_loops(function).is_empty(),
             text: String::new(),
             targets: FxHashMap::default(),
             definitions: function.definitions(),

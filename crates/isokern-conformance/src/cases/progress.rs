@@ -54,6 +54,32 @@ fn a_lock_in_shared_memory_is_taken_between_barriers(queue: &Queue) -> Result<()
     Ok(())
 }
 
+fn a_lock_is_freed_before_its_takers_meet(queue: &Queue) -> Result<()> {
+    #[kernel(needs_progress)]
+    fn count<const MEETING: u32>(flag: &[Atomic<u32>], counter: &mut [u32], seen: &mut [u32]) {
+        let (items, mine) = (sub_group(), &mut seen[global_id().x]);
+        lock(&flag[0], Scope::Device);
+        counter[0] += 1;
+        unlock(&flag[0], Scope::Device);
+        match MEETING {
+            0 => barrier(),
+            1 => *mine = items.ballot(items.lane() < 3),
+            _ => *mine = items.shuffle(items.lane() as u32, 5),
+        }
+    }
+    fn run<const MEETING: u32>(queue: &Queue, expected: u32) -> Result<()> {
+        let (mut flag, mut counter, mut seen) =
+            (queue.zeros(1)?, queue.zeros(1)?, queue.zeros(128)?);
+        count::launch::<MEETING>(queue, Grid::groups(2, 64), &mut flag, &mut counter, &mut seen)?;
+        assert_eq!(queue.download(&counter)?, [128]);
+        assert_same(&queue.download(&seen)?, [expected; 128]);
+        Ok(())
+    }
+    run::<0>(queue, 0)?;
+    run::<1>(queue, 7)?;
+    run::<2>(queue, 5)
+}
+
 fn items_take_turns_from_the_last_to_the_first(queue: &Queue) -> Result<()> {
     #[kernel(needs_progress)]
     fn in_turn(turn: &[Atomic<u32>], order: &mut [usize]) {
@@ -143,6 +169,7 @@ fn a_loop_runs_for_a_hundred_thousand_dependent_steps(queue: &Queue) -> Result<(
 cases![
     every_item_takes_one_spin_lock,
     a_lock_in_shared_memory_is_taken_between_barriers,
+    a_lock_is_freed_before_its_takers_meet,
     items_take_turns_from_the_last_to_the_first,
     one_arm_of_a_branch_waits_for_the_other,
     each_group_waits_for_the_one_that_started_before_it,
