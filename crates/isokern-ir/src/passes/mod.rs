@@ -25,6 +25,7 @@ mod remove_dead_code;
 mod simplify;
 mod specialize;
 mod split_addresses;
+mod split_choices;
 mod thread_jumps;
 mod tuning;
 mod unroll;

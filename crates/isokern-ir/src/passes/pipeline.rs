@@ -18,6 +18,7 @@ use super::remove_dead_code::remove_dead_code;
 use super::simplify::simplify;
 use super::specialize::specialize;
 use super::split_addresses::split_addresses;
+use super::split_choices::split_choices;
 use super::thread_jumps::thread_jumps;
 use super::unroll::{unroll, unroll_short};
 use super::unroll_partially::unroll_partially;
@@ -69,6 +70,7 @@ impl Pipeline<'_> {
         self.improve(passes![narrow_flags]);
         self.improve_loops(passes![unroll_short], false);
         self.improve_loops(passes![unroll], tuning.version_loops);
+        self.improve(passes![split_choices]);
         self.improve(passes![promote_indexed]);
         let loops = self.has_loops();
         if loops {

@@ -16,7 +16,10 @@ const HEADS: [(&str, &[&str]); 8] = [
     ("sle %end, %i", &["-2i8"]),
 ];
 
-const INDICES: [&str; 10] = [
+const INDICES: [&str; 13] = [
+    "%a: i8 = mul %i, -3i8\n%index: i64 = sign_extend %a",
+    "%a: i8 = mul %i, %i\n%index: i64 = zero_extend %a",
+    "%a: i8 = smax %i, 2i8\n%b: i8 = umin %a, %end\n%index: i64 = zero_extend %b",
     "%a: i64 = zero_extend %i\n%b: i64 = add %a, 250i64\n%c: i8 = truncate %b\n%index: i64 = zero_extend %c",
     "%index: i64 = zero_extend %i",
     "%index: i64 = sign_extend %i",
@@ -84,7 +87,10 @@ fn loops_with_constant_ends_keep_their_effects_and_faults() {
     for (test, steps) in HEADS {
         for (step, (start, end)) in steps.iter().flat_map(|step| ends.map(|ends| (step, ends))) {
             let test = test.replace("%end", &format!("{end}i8"));
-            let module = kernel(PARAMS, &body(&format!("{start}i8"), &test, step, INDICES[1]));
+            let module = kernel(
+                PARAMS,
+                &body(&format!("{start}i8"), &test, step, "%index: i64 = zero_extend %i"),
+            );
             for tuning in [Tuning::cpu(), rolled] {
                 let pair = Pair::new(&module, line(1, 1), &tuning);
                 for len in [2, 31, 126, 256] {

@@ -66,7 +66,18 @@ impl Simplifier<'_> {
                 return Some(self.binary(Add, a, y));
             }
         }
-        // The length of a sub-slice is often such a difference.
+        // The length of a sub-slice is often `(x + 1) * n - x * n`, or `(x + n) - x`.
+        if let Some(((p, q), (r, s))) =
+            self.defined().binary(a, Mul).zip(self.defined().binary(b, Mul))
+        {
+            for (left, n, right, m) in [(p, q, r, s), (p, q, s, r), (q, p, r, s), (q, p, s, r)] {
+                if let Some((x, more)) = self.defined().with_constant(left, Add)
+                    && (x, n) == (right, m)
+                {
+                    return Some(self.binary_with(Mul, n, more));
+                }
+            }
+        }
         let zero = self.int(self.ty(a), 0);
         let terms = |sum| {
             let (x, y) = self.defined().binary(sum, Add).unwrap_or((sum, zero));
