@@ -67,7 +67,7 @@ pub enum Stop {
 
 pub type Flow<T> = Result<T, Stop>;
 
-/// A value: the IR values of [`Ty::registers`].
+/// A value: one IR value for each scalar, or a pointer to a copy if it is large.
 #[derive(Clone)]
 pub struct Val {
     pub(crate) ty: Ty,
