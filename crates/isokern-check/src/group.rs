@@ -295,7 +295,7 @@ impl Group {
         let column = &self.registers.values[test];
         match (column.uniform(), column.lanes()) {
             (Some(test), _) => (test == 0).then_some(*lanes),
-            (None, tests) => active.zeros(tests),
+            (None, tests) => active.zeros(lanes, tests),
         }
     }
 

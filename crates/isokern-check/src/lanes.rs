@@ -100,14 +100,18 @@ impl Active {
         lanes
     }
 
-    /// The lanes whose word is 0 rather than 1, if there are any.
-    pub fn zeros(&self, words: &[u64]) -> Option<Lanes> {
+    /// Those of `lanes`, the same set as this, whose word is 0 rather than 1, if there are any.
+    pub fn zeros(&self, lanes: &Lanes, words: &[u64]) -> Option<Lanes> {
         // Most checks pass in every lane, and this finds that out with vector instructions.
-        let all = words[self.span.clone()].iter().fold(1, |all, word| all & word) == 1;
-        if all {
+        if words[self.span.clone()].iter().fold(1, |all, word| all & word) == 1 {
             return None;
         }
-        Some(self.filter(|lane| words[lane] == 0)).filter(|lanes| !lanes.is_empty())
+        let mut ones = Lanes::default();
+        let (first, end) = (self.span.start / WORD, self.span.end);
+        for (bits, words) in ones.0[first..].iter_mut().zip(words[first * WORD..end].chunks(WORD)) {
+            *bits = words.iter().rev().fold(0, |bits, &word| bits << 1 | (word & 1) as u32);
+        }
+        Some(*lanes - ones).filter(|zeros| !zeros.is_empty())
     }
 
     #[inline(always)]

@@ -129,3 +129,29 @@ fn a_group_does_not_inherit_the_shared_memory_of_the_last() {
     assert_eq!(result.unwrap().unspecified.unwrap().item(), Some([1, 0, 0]));
     assert!(output[0] == 1 && output[1] != 1);
 }
+
+#[test]
+fn a_variable_is_unwritten_again_each_time_that_it_is_declared() {
+    let body = "
+        loop 'twice (%first: bool = true) {
+          %variable: ptr = private 8 align 8
+          if %first {
+            store %variable, %id
+          }
+          %value: i64 = load %variable
+          if %first {
+            store %own, %value at #1
+            continue 'twice false
+          }
+          print #1 %value at #2
+          break 'twice
+        }";
+    let (result, output) = run(body, groups(1, 3));
+    assert_eq!(result.unwrap().unspecified.unwrap().stack()[0].line, 2);
+    assert_eq!(output, [0, 1, 2]);
+    error(
+        "%small: ptr = private 4 align 8\nstore %small, %id",
+        groups(1, 1),
+        ErrorKind::OutOfBounds,
+    );
+}
