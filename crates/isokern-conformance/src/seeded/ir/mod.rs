@@ -14,6 +14,7 @@
 mod control;
 mod edge;
 mod effect;
+mod input;
 mod memory;
 mod repeat;
 mod sample;
