@@ -65,6 +65,8 @@ api! {
     device_attribute = "cuDeviceGetAttribute"(&mut c_int, c_int, c_int);
     device_memory = "cuDeviceTotalMem_v2"(&mut usize, c_int);
     retain_primary_context = "cuDevicePrimaryCtxRetain"(&mut Handle, c_int);
+    current_context = "cuCtxGetCurrent"(&mut Handle);
+    set_context = "cuCtxSetCurrent"(Handle);
     push_context = "cuCtxPushCurrent_v2"(Handle);
     pop_context = "cuCtxPopCurrent_v2"(&mut Handle);
     memory_info = "cuMemGetInfo_v2"(&mut usize, &mut usize);

@@ -6,9 +6,9 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::api::{self, Handle};
+use super::api::{self, Handle, Status};
 use super::context::Context;
-use crate::Result;
+use crate::{Error, ErrorKind, Result};
 
 /// A launch with more shared memory than this must ask for it first.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
@@ -116,7 +116,7 @@ impl Commands {
         let mut parameters: [*mut c_void; 1] = [words.as_mut_ptr().cast()];
         let (parameters, extra) = (parameters.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: the driver copies the words before it returns; the caller vouches for the rest.
-        self.context.call("launch the kernel", |api| unsafe {
+        let status = self.context.status(|api| unsafe {
             (api.launch)(
                 function,
                 gx,
@@ -130,7 +130,13 @@ impl Commands {
                 parameters,
                 extra,
             )
-        })
+        });
+        if status == Status::OUT_OF_MEMORY {
+            let message = "the GPU has no room for its local arrays, which are reserved for every \
+                           item that can be resident at once; keep the large ones in buffers";
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        self.context.api.check(status, "launch the kernel")
     }
 }
 

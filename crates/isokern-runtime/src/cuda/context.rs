@@ -20,18 +20,30 @@ impl Context {
         Ok(Self { api, handle })
     }
 
-    /// Makes a call in this context, and leaves the thread with the context that it had.
+    /// Makes a call in this context. A thread that had another gets it back. One that had none
+    /// keeps this one, as with NVIDIA's own runtime, which saves switching at each launch.
     #[inline]
     pub fn status(&self, call: impl FnOnce(&Api) -> Status) -> Status {
+        let (api, mut current) = (self.api, Handle::default());
+        // SAFETY: the call only writes the handle.
+        let known = unsafe { (api.current_context)(&mut current) };
+        if known == Status::SUCCESS && current == self.handle {
+            return call(api);
+        }
+        let had_one = current != Handle::default();
+        let enter = if had_one { api.push_context } else { api.set_context };
         // SAFETY: the context lives for ever.
-        let entered = unsafe { (self.api.push_context)(self.handle) };
+        let entered = unsafe { enter(self.handle) };
         if entered != Status::SUCCESS {
             return entered;
         }
-        let status = call(self.api);
-        // SAFETY: this removes the context that was pushed above.
-        let left = unsafe { (self.api.pop_context)(&mut Handle::default()) };
-        if status == Status::SUCCESS { left } else { status }
+        let status = call(api);
+        if had_one {
+            // SAFETY: this removes the context that was pushed above. It fails only if the driver
+            // has shut down, which the next call reports.
+            let _ = unsafe { (api.pop_context)(&mut current) };
+        }
+        status
     }
 
     /// Like [`status`](Self::status). `action` completes "CUDA could not ...".
