@@ -10,7 +10,7 @@ use isokern_codegen::ptx;
 use isokern_ir::passes::{Tuning, prepare};
 use isokern_runtime::Device;
 use isokern_runtime::testing::Launched;
-use libtest_mimic::Trial;
+use libtest_mimic::{Completion, Trial};
 
 pub fn trials() -> Vec<Trial> {
     let Some(ptxas) = find_ptxas() else {
@@ -23,8 +23,13 @@ pub fn trials() -> Vec<Trial> {
     };
     let trial = |case: &'static isokern_conformance::Case| {
         let ptxas = ptxas.clone();
-        Trial::test(format!("ptx::{}", case.name()), move || {
-            Ok(assemble(&ptxas, case.name(), &case.kernels(&Device::select("cpu")?)?)?)
+        Trial::ignorable_test(format!("ptx::{}", case.name()), move || {
+            let kernels = case.kernels(&Device::select("cpu")?)?;
+            if kernels.is_empty() {
+                return Ok(Completion::ignored_with("it launches no kernel"));
+            }
+            assemble(&ptxas, case.name(), &kernels)?;
+            Ok(Completion::Completed)
         })
     };
     isokern_conformance::cases().map(trial).collect()
