@@ -23,7 +23,6 @@ os.environ.update(
 )
 
 import numpy as np
-
 from workloads import WORKLOADS, Array, Job, Workload, load
 
 HERE = Path(__file__).parent

@@ -4,14 +4,14 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Argument = Array | np.generic
+Array: TypeAlias = NDArray[Any]
+Argument: TypeAlias = Array | np.generic
 f32, f64, i32, u32 = np.float32, np.float64, np.int32, np.uint32
 
 GROUP, TILE = (256,), (16, 16)
