@@ -13,6 +13,15 @@ impl Lowering {
         otherwise: Option<&Expr>,
     ) -> Flow<Val> {
         let place = self.place(value, pattern.borrows_mutably())?;
+        // A large array that was just built is nobody else's, so it need not take memory twice.
+        if let (&Pattern::Bind(id, Mode::Move, Pattern::Any), Place::Value(array)) =
+            (pattern, &place)
+            && matches!(value, Expr::At(_, _, Expr::Repeat(..) | Expr::Array(_)))
+            && array.ty.is_large()
+        {
+            self.frame.variables[id] = Some(Place::Memory(array.ty.clone(), array.parts[0]));
+            return Ok(Val::unit());
+        }
         if let Some(otherwise) = otherwise {
             let matches = self.test(pattern, &place)?;
             let fails = self.unary(Unary::Not, matches);

@@ -192,7 +192,29 @@ agreeing! {
     }
 }
 
+fn a_large_array_takes_its_memory_once(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn count(out: &mut [u32]) {
+        let mut table = [1u32; 1000];
+        table[out[0] as usize] += 6;
+        out[0] = table[3];
+    }
+    let mut out = queue.upload(&[3])?;
+    count::launch(queue, Grid::items(1), &mut out)?;
+    assert_eq!(queue.download(&out)?, [7]);
+
+    let (module, mut bytes) = (count::__describe().build().expect("it was launched"), 0);
+    module.functions[0].body.walk(&mut |inst| {
+        if let isokern_ir::Op::Private(layout) = inst.op {
+            bytes += layout.size;
+        }
+    });
+    assert_eq!(bytes, 4000);
+    Ok(())
+}
+
 cases![
+    a_large_array_takes_its_memory_once,
     arrays_take_run_time_indices,
     large_arrays_are_values_too,
     constants_and_statics_are_tables,
