@@ -2,7 +2,11 @@
 //!
 //! Each pass is a function in a file named for it, and `pipeline` gives their order. A pass keeps
 //! what each item writes and prints, and which fault it meets after which effects. Debug builds
-//! verify the function after every pass.
+//! verify the function after every pass. To watch them work on a module in text form:
+//!
+//! ```sh
+//! cargo run -p isokern-ir --example prepare FILE gpu --each
+//! ```
 
 mod branches_to_selects;
 mod carry_loads;
@@ -90,6 +94,8 @@ struct Context<'a> {
 }
 
 /// Prepares `module.kernels[kernel]`. The module is verified.
+///
+/// Passes recurse as regions nest, which at [`MAX_DEPTH`](crate::MAX_DEPTH) takes several MiB of stack.
 pub fn prepare(
     module: &Module,
     kernel: usize,

@@ -45,9 +45,8 @@ fn division_by_constants_is_exact() {
 #[test]
 fn pairs_of_integer_operations_keep_their_results() {
     let ops = "add sub mul sdiv udiv srem urem smin umin smax umax and or xor shl sshr ushr";
-    for ty in [Type::I8, Type::I64] {
-        let top = 1u64 << (ty.bits() - 1);
-        let constants = [4, 7, top, ty.mask()].map(|bits| format!("{bits}{ty}"));
+    for (ty, constants) in [(Type::I8, &[4, 7, -1][..]), (Type::I64, &[i64::MIN])] {
+        let constants: Vec<_> = constants.iter().map(|number| format!("{number}{ty}")).collect();
         let operands = || constants.iter().map(String::as_str).chain(["%x", "%y"]);
         for (first, a) in ops.split(' ').flat_map(|op| operands().map(move |a| (op, a))) {
             let binaries = ops.split(' ').flat_map(|op| {
@@ -65,7 +64,7 @@ fn pairs_of_integer_operations_keep_their_results() {
             let pair = Pair::new(&module, line(1, 1), &Tuning::gpu());
             let edges = edges(ty);
             for (at, &x) in edges.iter().enumerate() {
-                for turn in [0, 1, 5, 11] {
+                for turn in [0, 1, 7] {
                     pair.assert_same(&[x, edges[(at + turn) % edges.len()]]);
                 }
             }

@@ -3,6 +3,7 @@
 mod analyses;
 mod arithmetic;
 mod loops;
+mod pipeline;
 mod reasoning;
 mod run;
 mod shapes;
