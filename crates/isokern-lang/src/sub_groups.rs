@@ -251,7 +251,8 @@ impl SubGroup {
                 total = combine(total, other, (lane >> level) & 1 == 1);
             }
         } else {
-            for level in 0..LEVELS {
+            // Above the level at which the first and last members meet, nothing is left to combine.
+            for level in 0..u32::BITS - (live.trailing_zeros() ^ last_of(live)).leading_zeros() {
                 // Every member of a subtree holds its total, so any of them will do.
                 let others = live & sibling(lane, level);
                 let other = shuffle(self.members, total, others.trailing_zeros());

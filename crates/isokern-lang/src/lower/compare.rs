@@ -11,6 +11,7 @@ use crate::twin::tree::Operator;
 impl Lowering {
     pub(crate) fn relate(&mut self, operator: Operator, left: Val, right: Val) -> Flow<Value> {
         let (left, right) = (self.plain(left)?, self.plain(right)?);
+        let (left, right) = (self.widen_half(left), self.widen_half(right));
         let is_sequence = |ty: &Ty| matches!(ty, Ty::Array(..) | Ty::Slice { .. });
         let is_short = |ty: &Ty| matches!(ty, Ty::Array(_, length) if *length <= 64);
         let is_equality = matches!(operator, Operator::Eq | Operator::Ne);

@@ -1,13 +1,11 @@
 //! `println!`, `assert!` and `panic!`.
 
 use isokern_ir::{
-    Binary, Cast, Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Type,
-    Unary, Value, Values,
+    Binary, Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Unary, Value, Values,
 };
 
 use super::{Flow, Kind, Lowering, Place, Stop, Ty, Val};
 use crate::twin::tree::{self, Expr, Text};
-use crate::{Value as _, f16};
 
 /// A message that is being put together.
 #[derive(Clone, Default)]
@@ -114,10 +112,7 @@ impl Lowering {
     /// Looks through references, and shows a half as the `f32` that it is.
     fn shown(&mut self, value: Val) -> Flow<Val> {
         let value = self.plain(value)?;
-        if value.ty != f16::ty() {
-            return Ok(value);
-        }
-        Ok(Val::new(f32::ty(), &[self.cast(Cast::HalfToFloat, value.parts[0], Type::F32)]))
+        Ok(self.widen_half(value))
     }
 
     /// Finishes the draft, and prints it or makes it the message of a check.

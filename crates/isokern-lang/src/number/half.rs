@@ -9,9 +9,10 @@ use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
 };
 
-use isokern_ir::{Cast, Op};
+use isokern_ir::{Cast, Op, Type};
 
-use crate::{Element, func};
+use crate::lower::{Lowering, Val};
+use crate::{Element, Value, func};
 
 /// An IEEE 754 half-precision float, for the host, kernels and buffers.
 ///
@@ -22,7 +23,7 @@ use crate::{Element, func};
 #[derive(Clone, Copy, Element)]
 #[repr(transparent)]
 pub struct f16 {
-    pub(super) bits: u16,
+    pub(super) half_bits: u16,
 }
 
 #[func]
@@ -30,25 +31,25 @@ impl f16 {
     /// The number with these bits.
     #[inline(always)]
     pub const fn from_bits(bits: u16) -> Self {
-        Self { bits }
+        Self { half_bits: bits }
     }
 
     /// The number's bits.
     #[inline(always)]
     pub const fn to_bits(self) -> u16 {
-        self.bits
+        self.half_bits
     }
 
     /// The nearest half, with ties to even.
     #[op(Op::Cast(Cast::FloatToHalf))]
     pub const fn from_f32(value: f32) -> Self {
-        Self { bits: half::f16::from_f32_const(value).to_bits() }
+        Self { half_bits: half::f16::from_f32_const(value).to_bits() }
     }
 
     /// The same number.
     #[op(Op::Cast(Cast::HalfToFloat))]
     pub const fn to_f32(self) -> f32 {
-        half::f16::from_bits(self.bits).to_f32_const()
+        half::f16::from_bits(self.half_bits).to_f32_const()
     }
 
     /// The nearest half, with ties to even. It rounds once, which going through `f32` would not.
@@ -70,6 +71,17 @@ impl f16 {
         let is_nearer_zero = if rounded.is_sign_negative() { is_above } else { is_below };
         let truncated = rounded.to_bits() - is_nearer_zero as u32;
         Self::from_f32(f32::from_bits(truncated | (is_below | is_above) as u32))
+    }
+}
+
+impl Lowering {
+    /// A half as an `f32`, and anything else as it is. The lowering compares and shows halves
+    /// through this, so that they work wherever `f32` does, as in tuples and generic code.
+    pub(crate) fn widen_half(&mut self, value: Val) -> Val {
+        if value.ty != f16::ty() {
+            return value;
+        }
+        Val::new(f32::ty(), &[self.cast(Cast::HalfToFloat, value.parts[0], Type::F32)])
     }
 }
 
@@ -111,21 +123,17 @@ impl Neg for f16 {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        Self { bits: self.bits ^ SIGN }
+        Self { half_bits: self.half_bits ^ SIGN }
     }
 }
 
-#[func]
 impl PartialEq for f16 {
-    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.to_f32() == other.to_f32()
     }
 }
 
-#[func]
 impl PartialOrd for f16 {
-    #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         self.to_f32().partial_cmp(&other.to_f32())
     }
@@ -134,7 +142,7 @@ impl PartialOrd for f16 {
 #[func]
 impl Default for f16 {
     fn default() -> Self {
-        Self { bits: 0 }
+        Self { half_bits: 0 }
     }
 }
 

@@ -78,19 +78,19 @@ macro_rules! float {
             const PI: Self = f16::from_f32(std::f32::consts::PI);
 
             fn to_bits(self) -> u16 {
-                self.bits
+                self.half_bits
             }
 
             fn from_bits(bits: u16) -> Self {
-                Self { bits }
+                Self { half_bits: bits }
             }
 
             fn abs(self) -> Self {
-                Self { bits: self.bits & !SIGN }
+                Self { half_bits: self.half_bits & !SIGN }
             }
 
             fn copysign(self, sign: Self) -> Self {
-                Self { bits: (self.bits & !SIGN) | (sign.bits & SIGN) }
+                Self { half_bits: (self.half_bits & !SIGN) | (sign.half_bits & SIGN) }
             }
 
             fn min(self, other: Self) -> Self {
