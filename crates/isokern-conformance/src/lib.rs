@@ -4,6 +4,8 @@
 //! every device of the machine, and `isokern selftest` on the selected one.
 
 #[macro_use]
+mod agree;
+#[macro_use]
 mod case;
 mod cases;
 pub mod expect;

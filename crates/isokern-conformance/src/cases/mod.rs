@@ -1,11 +1,14 @@
 //! The cases, one topic a file.
 
+mod algebra;
 mod arithmetic;
 mod atomics;
 mod barriers;
 mod buffers;
 mod faults;
 mod lanes;
+mod floats;
+mod int_methods;
 mod language;
 mod operations;
 mod printing;
@@ -13,6 +16,7 @@ mod progress;
 mod seeded;
 mod shared_memory;
 mod sizes;
+mod sub_group_order;
 mod sub_groups;
 
 /// What a file of cases begins with.
@@ -36,6 +40,10 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     shared_memory::CASES,
     sizes::CASES,
     sub_groups::CASES,
+    sub_group_order::CASES,
+    int_methods::CASES,
+    floats::CASES,
+    algebra::CASES,
     language::arguments::CASES,
     language::control::CASES,
     language::data::CASES,

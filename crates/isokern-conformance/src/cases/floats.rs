@@ -1,0 +1,128 @@
+//! Float methods against `std`, and the maths functions against the host's `isokern::math`.
+
+use isokern::math;
+
+use super::prelude::*;
+use crate::agree::float_pairs;
+
+const RANDOM_PAIRS: usize = 1000;
+
+macro_rules! methods {
+    ($($case:ident: $t:ident,)*) => {$(
+        fn $case(queue: &Queue) -> Result<()> {
+            agree!(queue, float_pairs(RANDOM_PAIRS), |a, b: $t|
+                a.abs(), a.copysign(b), a.signum(), a.sqrt(), a.recip(), a.mul_add(b, -(a * b)),
+                a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract(),
+                a + b, a - b, a / b, a % b, a.rem_euclid(b), a.div_euclid(b), a.midpoint(b),
+                a.clamp(-$t::ONE, $t::PI), Float::min(a, b), Float::max(a, b),
+                a.to_degrees(), a.to_radians(), a.next_up(), a.next_down(),
+                a.is_nan(), a.is_finite(), a.is_infinite(), a.is_normal(), a.is_subnormal(),
+                a.is_sign_positive(), a.is_sign_negative(), a.total_cmp(&b), a.partial_cmp(&b),
+                (a < b, a <= b), (a > b, a >= b), (a == b, a != b),
+                $t::from_bits(a.to_bits() ^ (b.to_bits() >> 1)),
+            );
+            Ok(())
+        }
+    )*};
+}
+
+methods! { methods_of_f16: f16, methods_of_f32: f32, methods_of_f64: f64, }
+
+macro_rules! functions {
+    ($($case:ident: $t:ident,)*) => {$(
+        fn $case(queue: &Queue) -> Result<()> {
+            functions! {
+                @ queue, $t: exp exp2 exp_m1 ln log2 log10 ln_1p sin cos sin_cos tan asin acos atan
+                sinh cosh tanh asinh acosh atanh cbrt
+            }
+            agree!(queue, float_pairs(RANDOM_PAIRS), |a, b: $t|
+                a.atan2(b) => math::atan2(a, b),
+                a.hypot(b) => math::hypot(a, b),
+                a.powf(b) => math::powf(a, b),
+                a.powi(b.cast::<i32>()) => math::powi(a, b.cast()),
+                a.powi(-5) => math::powi(a, -5),
+                a.log(b) => math::ln(a) / math::ln(b),
+                math::erf(a) => math::erf(a),
+            );
+            Ok(())
+        }
+    )*};
+    (@ $queue:ident, $t:ident: $($name:ident)*) => {
+        agree!($queue, float_pairs(RANDOM_PAIRS), |_a, b: $t| $(b.$name() => math::$name(b)),*);
+    };
+}
+
+functions! { maths_of_f16: f16, maths_of_f32: f32, maths_of_f64: f64, }
+
+fn floats_have_bytes(queue: &Queue) -> Result<()> {
+    agree!(
+        queue,
+        float_pairs(10),
+        |a, b: f32| u32::from_be_bytes(a.to_le_bytes()),
+        f64::from_be_bytes((b.to_bits() as u64).to_le_bytes()),
+    );
+    Ok(())
+}
+
+#[kernel]
+fn round_near_ties(widened: &mut [f32], rounded: &mut [[f16; 6]]) {
+    let i = global_id().x;
+    let low = f16::from_bits(i as u16);
+    widened[i] = low.to_f32();
+    let tie = low.to_f32().midpoint(f16::from_bits(i as u16 + 1).to_f32().min(65536.0));
+    let wide = tie as f64;
+    rounded[i] = [
+        f16::from_f32(tie.next_down()),
+        f16::from_f32(tie),
+        f16::from_f32(tie.next_up()),
+        f16::from_f64(wide.next_down()),
+        f16::from_f64(wide),
+        -f16::from_f64(-wide.next_up()),
+    ];
+}
+
+fn every_tie_between_halves_rounds_once_and_to_even(queue: &Queue) -> Result<()> {
+    let finite = 0..f16::INFINITY.to_bits();
+    let (mut widened, mut rounded) = (queue.zeros(finite.len())?, queue.zeros(finite.len())?);
+    round_near_ties::launch(queue, Grid::items(finite.len()), &mut widened, &mut rounded)?;
+    let value = |bits: u16| match (bits >> 10, bits & 1023) {
+        (0, fraction) => f32::from(fraction) / (1 << 24) as f32,
+        (exponent, fraction) => f32::from(1024 + fraction) * (1u32 << exponent) as f32 / 33554432.0,
+    };
+    assert_same(&queue.download(&widened)?, finite.clone().map(value));
+    let found: Vec<_> = queue.download(&rounded)?.iter().map(|r| r.map(f16::to_bits)).collect();
+    let expected = |low: u16| [low, low + low % 2, low + 1, low, low + low % 2, low + 1];
+    assert_same(&found, finite.map(expected));
+    Ok(())
+}
+
+fn halves_compare_and_show_as_other_floats_do(queue: &Queue) -> Result<()> {
+    #[func]
+    fn is_less<T: PartialOrd>(a: T, b: T) -> bool {
+        a < b
+    }
+
+    #[kernel]
+    fn insist(a: f16, b: f16, _marked: &mut [u32]) {
+        assert!(is_less(a, b) && (a, b) != (b, a), "{a:.2} and {:?}", [b]);
+    }
+
+    let mut marked = queue.zeros(1)?;
+    insist::launch(queue, Grid::items(1), -f16::PI, f16::ONE, &mut marked)?;
+    queue.download(&marked)?;
+    insist::launch(queue, Grid::items(1), f16::PI, f16::ONE, &mut marked)?;
+    assert_eq!(fault_of(queue.download(&marked)).message(), "3.14 and [1.0]");
+    Ok(())
+}
+
+cases![
+    halves_compare_and_show_as_other_floats_do,
+    methods_of_f16,
+    methods_of_f32,
+    methods_of_f64,
+    maths_of_f16,
+    maths_of_f32,
+    maths_of_f64,
+    floats_have_bytes,
+    every_tie_between_halves_rounds_once_and_to_even,
+];
