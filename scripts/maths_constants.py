@@ -227,7 +227,9 @@ def remez(samples: Sequence[Sample], degree: int) -> list[Real]:
     raise ArithmeticError(f"the exchange did not converge at degree {degree}")
 
 
-def round_coefficients(exact: Sequence[Real], samples: Sequence[Sample], form: Format) -> list[Real]:
+def round_coefficients(
+    exact: Sequence[Real], samples: Sequence[Sample], form: Format
+) -> list[Real]:
     """Rounds each coefficient, and corrects the higher ones for it by least squares."""
     size = len(exact)
     moments = [mp.fsum(s.weight**2 * s.x**k for s in samples) for k in range(2 * size)]

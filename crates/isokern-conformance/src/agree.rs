@@ -32,9 +32,9 @@ macro_rules! outcomes {
 }
 
 outcomes! {
-    bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize: |value| [value as u64, 0];
-    f16 f32 f64: |value| [if value.is_nan() { u64::MAX } else { value.to_bits() as u64 }, 0];
-    Ordering: |value| [value as u64, 0];
+    i8 i16 i32 i64 isize u8 u16 u32 u64 usize: |value| [value.cast::<u64>(), 0];
+    f16 f32 f64: |value| [if value.is_nan() { u64::MAX } else { value.to_bits().cast::<u64>() }, 0];
+    bool Ordering: |value| [value as u64, 0];
 }
 
 #[func]

@@ -12,7 +12,6 @@ fn edge_pairs<T: Int>() -> Vec<[T; 2]> {
     all_pairs(&edges)
 }
 
-/// Where a debug build of the host would panic and a release build wraps, both sides are written.
 macro_rules! common {
     ($queue:ident, $t:ident) => {
         agree!(
@@ -115,8 +114,24 @@ macro_rules! unsigned {
     )*};
 }
 
-signed! { of_i8: i8 u8, of_i16: i16 u16, of_i32: i32 u32, of_i64: i64 u64, of_isize: isize usize, }
-unsigned! { of_u8: u8 i8, of_u16: u16 i16, of_u32: u32 i32, of_u64: u64 i64, of_usize: usize isize, }
+/// The methods that reach what each type supplies for itself. The rest are one generic source.
+macro_rules! basic {
+    ($($case:ident: $t:ident,)*) => {$(
+        fn $case(queue: &Queue) -> Result<()> {
+            agree!(queue, edge_pairs(), |a, b: $t|
+                a.checked_add(b), a.saturating_sub(b), a.overflowing_mul(b), a.abs_diff(b),
+                a.wrapping_shr(b as u32), a.rotate_left(b as u32), a.reverse_bits(),
+                (a.count_ones(), a.leading_zeros()), a.trailing_zeros(),
+                $t::from_le_bytes(a.to_be_bytes()),
+            );
+            Ok(())
+        }
+    )*};
+}
+
+signed! { of_i8: i8 u8, of_i64: i64 u64, }
+unsigned! { of_u16: u16 i16, of_u32: u32 i32, }
+basic! { of_u8: u8, of_i16: i16, of_i32: i32, of_u64: u64, of_isize: isize, of_usize: usize, }
 
 fn overflow_wraps_as_in_a_release_build(queue: &Queue) -> Result<()> {
     agree!(queue, edge_pairs(), |a, b: i32|

@@ -43,10 +43,11 @@ fn combine_sides(values: &[u32], sides: &[u32], results: &mut [[u32; 4]]) {
         return;
     }
     let (members, value) = (sub_group().partition(sides[i] == 1), values[i]);
+    let combine = |lower: u32, upper: u32| mix(lower, upper);
     results[i] = [
-        members.reduce(value, |a, b| mix(a, b)),
-        members.inclusive_scan(value, |a, b| mix(a, b)),
-        members.exclusive_scan(value, 7, |a, b| mix(a, b)),
+        members.reduce(value, combine),
+        members.inclusive_scan(value, combine),
+        members.exclusive_scan(value, 7, combine),
         members.broadcast_first(value),
     ];
 }
@@ -151,7 +152,37 @@ fn a_bad_mask_or_width_faults(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+fn keep_positive(values: &[f32], kept: &mut [f32], count: &[Atomic<u32>]) {
+    let i = global_id().x;
+    if i >= values.len() || values[i] <= 0.0 {
+        return;
+    }
+    let members = sub_group();
+    let (rank, total) = (members.exclusive_sum(1u32), members.sum(1u32));
+    let mut first = 0;
+    if rank == 0 {
+        first = count[0].fetch_add(total, Ordering::Relaxed, Scope::Device);
+    }
+    kept[(members.broadcast_first(first) + rank) as usize] = values[i];
+}
+
+fn the_items_that_remain_share_one_atomic(queue: &Queue) -> Result<()> {
+    let values: Vec<_> = (0..200).map(|i| f32::from(scramble(i) as i16)).collect();
+    let (mut kept, mut count) = (queue.zeros(values.len())?, queue.zeros(1)?);
+    let grid = Grid::groups(3, GROUP);
+    keep_positive::launch(queue, grid, &queue.upload(&values)?, &mut kept, &mut count)?;
+    let mut found = queue.download(&kept)?;
+    found.truncate(queue.download(&count)?[0] as usize);
+    let mut expected: Vec<_> = values.into_iter().filter(|&value| value > 0.0).collect();
+    found.sort_by(f32::total_cmp);
+    expected.sort_by(f32::total_cmp);
+    assert_same(&found, expected);
+    Ok(())
+}
+
 cases![
+    the_items_that_remain_share_one_atomic,
     any_members_combine_in_one_order,
     sums_of_every_kind_of_number_follow_it,
     shuffles_move_whole_values_and_never_wrap,

@@ -1,7 +1,8 @@
 //! `println!`, `assert!` and `panic!`.
 
 use isokern_ir::{
-    Binary, Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Unary, Value, Values,
+    Binary, Compare, ExitKind, FaultKind, Format, MAX_FAULT_VALUES, Op, Piece, Style, Unary, Value,
+    Values,
 };
 
 use super::{Flow, Kind, Lowering, Place, Stop, Ty, Val};

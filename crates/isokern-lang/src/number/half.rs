@@ -20,7 +20,7 @@ use crate::{Element, Value, func};
 /// it the methods of `f32`. Each operation converts to `f32` and back, so convert once around a
 /// longer computation.
 #[allow(non_camel_case_types)]
-#[derive(Clone, Copy, Element)]
+#[derive(Clone, Copy, Default, Element)]
 #[repr(transparent)]
 pub struct f16 {
     pub(super) half_bits: u16,
@@ -136,13 +136,6 @@ impl PartialEq for f16 {
 impl PartialOrd for f16 {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         self.to_f32().partial_cmp(&other.to_f32())
-    }
-}
-
-#[func]
-impl Default for f16 {
-    fn default() -> Self {
-        Self { half_bits: 0 }
     }
 }
 
