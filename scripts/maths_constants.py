@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import mpmath as mp  # type: ignore[import-untyped]
+import mpmath as mp
 
 Real = Any  # mpmath has no annotations.
 Curve = Callable[[Real], Real]
@@ -222,7 +222,7 @@ def remez(samples: Sequence[Sample], degree: int) -> list[Real]:
         *coefficients, level = mp.lu_solve(rows, [p.target for p in points])
         errors = [s.error(coefficients) for s in samples]
         if max(map(abs, errors)) < 1.01 * abs(level):
-            return coefficients
+            return list(coefficients)
         peaks = alternating_peaks(errors, count)
     raise ArithmeticError(f"the exchange did not converge at degree {degree}")
 

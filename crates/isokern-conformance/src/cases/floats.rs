@@ -115,7 +115,63 @@ fn halves_compare_and_show_as_other_floats_do(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[func]
+fn some_of_each<T: Float>(x: T) -> [T; 12] {
+    let (near_one, small) = (T::ONE + x.fract(), x / 64.cast::<T>());
+    [
+        x.exp(),
+        x.exp2(),
+        small.exp_m1(),
+        x.ln(),
+        small.ln_1p(),
+        near_one.powf(x),
+        x.sin(),
+        x.tan(),
+        small.acos(),
+        small.tanh(),
+        x.asinh(),
+        x.cbrt(),
+    ]
+}
+
+#[kernel(fast_math)]
+fn approximate<T: Float>(arguments: &[T], results: &mut [[T; 12]]) {
+    results[global_id().x] = some_of_each(arguments[global_id().x]);
+}
+
+/// The functions round by adding and subtracting a constant, which regrouping would cancel.
+fn fast_math_leaves_the_functions_nearly_right(queue: &Queue) -> Result<()> {
+    fn check<T: Float>(queue: &Queue) -> Result<()> {
+        let arguments: Vec<T> = (1..200).map(|i| (f64::from(i) * 0.173).cast()).collect();
+        let (grid, mut results) = (Grid::items(arguments.len()), queue.zeros(arguments.len())?);
+        approximate::launch::<T>(queue, grid, &queue.upload(&arguments)?, &mut results)?;
+        for (x, found) in arguments.into_iter().zip(queue.download(&results)?) {
+            let errors = Vector::new(found) / Vector::new(some_of_each(x)) - Vector::splat(T::ONE);
+            let is_small = |error: &T| error.abs() < T::EPSILON * 64.cast();
+            assert!(errors.to_array().iter().all(is_small), "at {x}, off by {errors:?}");
+        }
+        Ok(())
+    }
+    check::<f32>(queue)?;
+    check::<f64>(queue)
+}
+
+fn fast_math_leaves_remainders_exact(queue: &Queue) -> Result<()> {
+    #[kernel(fast_math)]
+    fn remainders(pairs: &[[f32; 2]], results: &mut [f32]) {
+        let [a, b] = pairs[global_id().x];
+        results[global_id().x] = a % b;
+    }
+    let pairs = float_pairs::<f32>(RANDOM_PAIRS);
+    let mut results = queue.zeros(pairs.len())?;
+    remainders::launch(queue, Grid::items(pairs.len()), &queue.upload(&pairs)?, &mut results)?;
+    assert_same_floats(&queue.download(&results)?, pairs.iter().map(|[a, b]| a % b));
+    Ok(())
+}
+
 cases![
+    fast_math_leaves_the_functions_nearly_right,
+    fast_math_leaves_remainders_exact,
     halves_compare_and_show_as_other_floats_do,
     methods_of_f16,
     methods_of_f32,
