@@ -43,8 +43,9 @@
 //! # Floats
 //!
 //! Floats are IEEE 754 with round to nearest even and with subnormals. Nothing is fused or
-//! reordered unless [`Kernel::fast_math`] is set. The sign and payload of a NaN that arithmetic
-//! produces are unspecified. Half precision is a storage format: see [`Cast::HalfToFloat`].
+//! approximated unless [`Kernel::fast_math`] is set, and sums are never regrouped. The sign and
+//! payload of a NaN that arithmetic produces are unspecified. Half precision is a storage format:
+//! see [`Cast::HalfToFloat`].
 
 pub mod analysis;
 mod builder;

@@ -72,7 +72,7 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The only group size with which it may be launched.
     pub group_size: Option<[u32; 3]>,
-    /// Lets float operations be fused, reordered and approximated.
+    /// Lets float operations be fused and approximated.
     pub fast_math: bool,
     /// Asks to be refused where an item that spins may keep others from running.
     pub needs_progress: bool,

@@ -23,7 +23,7 @@ use proc_macro::TokenStream;
 /// | Option | Meaning |
 /// |---|---|
 /// | `group = 256`, `group = [16, 16]` | The only group size with which it may be launched |
-/// | `fast_math` | Float operations may be fused, reordered and approximated |
+/// | `fast_math` | Float operations may be fused and approximated |
 /// | `needs_progress` | Refused on devices where an item that spins may block the others |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -64,7 +64,8 @@ impl Writer {
         Self {
             target,
             // With `nnan` or `ninf`, a NaN could become poison, and get past a bounds check.
-            float_flags: if fast_math { " reassoc nsz arcp contract afn" } else { "" },
+            // With `reassoc`, LLVM would cancel the `(x + c) - c` by which the maths functions round.
+            float_flags: if fast_math { " nsz arcp contract afn" } else { "" },
             params: Vec::new(),
             slots: String::new(),
             body: String::new(),
