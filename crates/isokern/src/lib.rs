@@ -71,6 +71,10 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/kernels.md")]
 pub struct KernelGuide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/maths.md")]
+pub struct MathsGuide;
+
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
