@@ -65,7 +65,7 @@ impl Driver for Cpu {
         let few = items.iter().fold(1, |all: u64, &n| all.saturating_mul(n)) < 1 << 14;
         let mut room = if few { 64 } else { 256 };
         items.map(|items| {
-            let size = [1, 4, 16, 64].into_iter().find(|&size| items <= 2 * u64::from(size) - 1);
+            let size = [1, 4, 16, 64].into_iter().find(|&size| items < 2 * u64::from(size));
             let size = size.unwrap_or(room).min(room);
             room /= size;
             size
