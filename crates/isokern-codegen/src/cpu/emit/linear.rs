@@ -120,12 +120,11 @@ impl Emitter<'_> {
         let ty = self.ty(inst.results[0]);
         let stride = shape.stride().expect("the result has rows");
         let (args, mut holds) = self.rows_of(&inst.args).expect("its operands have rows");
-        let widens = matches!(inst.op, Op::Cast(Cast::ZeroExtend | Cast::SignExtend));
         let mut firsts: Vec<Operand> = Vec::new();
         for row in 0..self.version.lanes.rows as usize {
             let operands: Vec<_> = args.iter().map(|arg| arg.firsts[row]).collect();
             let first = self.w.pure(inst.op, &operands, ty);
-            if guessed || widens {
+            if guessed {
                 let right = self.row_is_right(inst.op, &args, row, first, stride);
                 holds = self.w.and(holds, right);
             }
@@ -135,7 +134,7 @@ impl Emitter<'_> {
             }
             firsts.push(first);
         }
-        if guessed {
+        if guessed && !matches!(shape, Shape::Likely(_)) {
             self.w.expect(holds, self.version.bail.expect("a guess has a way out"));
         }
         let rows = Rows { firsts, stride };

@@ -70,7 +70,7 @@ impl<'r> Uniformity<'r> {
         self.shapes.get(&value).copied().unwrap_or(Shape::Uniform)
     }
 
-    /// Whether the value's shape is a guess, which its instruction has to test.
+    /// Whether the value's instruction has to test that its shape holds.
     pub fn is_guess(&self, value: Value) -> bool {
         self.guessed.contains(&value)
     }
@@ -129,8 +129,8 @@ impl<'r> Solver<'_, 'r> {
         let Question { lanes, types, constant, may_guess, .. } = self.question;
         let facts = Facts { lanes, types, constant, shape: &|value| self.answer.shape(value) };
         let certain = facts.certain(inst);
-        let vague = matches!(certain, Shape::Likely(_) | Shape::Varying);
-        let guess = if vague && may_guess(inst) { facts.guess(inst) } else { None };
+        let guess =
+            if certain == Shape::Varying { facts.guess(inst, may_guess(inst)) } else { None };
         for &result in &inst.results {
             self.answer.shapes.insert(result, guess.unwrap_or(certain));
             match guess {

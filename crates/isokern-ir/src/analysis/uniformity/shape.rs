@@ -9,7 +9,7 @@ pub enum Shape {
     /// An integer or pointer that grows by this stride from column to column, wrapping. Rows
     /// are unrelated, so a stride of 0 is not [`Uniform`](Shape::Uniform).
     Linear(i64),
-    /// Linear, unless a narrower integer wrapped before it was extended.
+    /// Linear in most vectors: in those where, say, an index neither wrapped nor was clamped.
     Likely(i64),
     Varying,
 }
@@ -110,7 +110,7 @@ impl Facts<'_> {
                 match self.stride(inst) {
                     Some(stride) if likely => Shape::Likely(ty.signed(stride as u64)),
                     Some(stride) => self.lanes.linear(ty, stride),
-                    None => self.extended(inst).map_or(Shape::Varying, Shape::Likely),
+                    None => Shape::Varying,
                 }
             }
         }
@@ -140,22 +140,24 @@ impl Facts<'_> {
         }
     }
 
-    /// The stride of an extension whose operand does not wrap within a row.
-    fn extended(&self, inst: &Inst) -> Option<i64> {
-        let Op::Cast(Cast::ZeroExtend | Cast::SignExtend) = inst.op else { return None };
-        let stride = (self.shape)(inst.args[0]).stride()?;
-        self.lanes.span(self.types[inst.args[0].index()], stride).map(|_| stride)
+    /// A shape for a result that is not sure to have one. Without a way out of a wrong guess, or
+    /// with operands that are only likely, the result is at best likely too.
+    pub fn guess(&self, inst: &Inst, way_out: bool) -> Option<Shape> {
+        let usual = self.usual(inst)?;
+        let is_sure = |&arg: &Value| !matches!((self.shape)(arg), Shape::Likely(_));
+        match inst.op {
+            _ if way_out && inst.args.iter().all(is_sure) => Some(usual),
+            Op::Compare(_) => None,
+            _ => usual.stride().map(Shape::Likely),
+        }
     }
 
-    /// A better shape that the result has for most vectors. In each case the operation is
-    /// monotonic along a row, or nearly, so the first and last column tell whether it holds.
-    pub fn guess(&self, inst: &Inst) -> Option<Shape> {
+    /// The shape that a result has in most vectors. In each case the operation is monotonic along
+    /// a row, or nearly, so the first and last column tell whether it holds.
+    fn usual(&self, inst: &Inst) -> Option<Shape> {
         let ty = self.types[inst.args.first()?.index()];
-        let exact = |&arg: &Value| match (self.shape)(arg) {
-            Shape::Likely(_) => None,
-            shape => shape.stride(),
-        };
-        let strides: Vec<i64> = inst.args.iter().map(exact).collect::<Option<_>>()?;
+        let strides = inst.args.iter().map(|&arg| (self.shape)(arg).stride());
+        let strides: Vec<i64> = strides.collect::<Option<_>>()?;
         let (moving, stride) = match strides[..] {
             [stride] | [stride, 0] => (0, stride),
             [0, stride] => (1, stride),

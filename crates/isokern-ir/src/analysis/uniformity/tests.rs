@@ -45,11 +45,11 @@ fn strides_follow_arithmetic() {
 }
 
 #[test]
-fn what_holds_for_most_vectors_needs_a_guess() {
+fn what_holds_for_most_vectors_is_only_likely_without_a_way_out() {
     let body = "%short: i32 = truncate %x; %long: i64 = zero_extend %short
         %column: i64 = urem %x, %n; %odd: i64 = and %x, 1i64
         store %out, %long; store %out, %column; store %out, %odd";
-    assert_eq!(analyse(body, false).0, [Shape::Likely(1), Shape::Varying, Shape::Varying]);
+    assert_eq!(analyse(body, false).0, [Shape::Likely(1), Shape::Likely(1), Shape::Varying]);
     assert_eq!(analyse(body, true).0, [Shape::Linear(1), Shape::Linear(1), Shape::Varying]);
 }
 
