@@ -1,7 +1,9 @@
 //! Loops that may be waiting for another item.
 //!
 //! A *signal* is an instruction through which an item hears from others. A loop waits if a signal
-//! inside it can decide whether it ends: through values, through memory or through branches.
+//! inside it can decide whether it ends: through values, through memory or through branches. A
+//! fault counts as an end only where the loop has no other: a counted loop that checks what it
+//! hears waits for nobody, and must run on when another item faults.
 
 use rustc_hash::FxHashSet;
 
@@ -31,10 +33,32 @@ fn loops_ended_by(function: &Function, meetings: bool) -> FxHashSet<Label> {
         let Op::Loop(label) = inst.op else { return };
         if inst.contains(&|op| is_shared_read(op) || (meetings && is_meeting(op))) {
             let mut taint = Taint::new(&lazy_origins, inst, meetings);
-            if taint.reaches_end(inst) {
+            if taint.reaches_end(inst) || (taint.faults && !leaves(inst, true)) {
                 found.insert(label);
             }
         }
+    });
+    found
+}
+
+/// Whether the region closes with a check that cannot hold, as a `panic!` does.
+fn ends_in_fault(region: &Region) -> bool {
+    region.exit.kind == ExitKind::Stop
+        && region.insts.last().is_some_and(|inst| matches!(inst.op, Op::Check(_)))
+}
+
+/// Whether an exit that is no fault leads out of the instruction. `or_breaks` counts its own label.
+fn leaves(outer: &Inst, or_breaks: bool) -> bool {
+    let (mut inner, mut found) = (Vec::new(), false);
+    outer.walk(&mut |inst| {
+        inner.extend(inst.op.label());
+        let mut exits = inst.regions.iter().filter(|region| !ends_in_fault(region));
+        found |= exits.any(|region| match region.exit.kind {
+            ExitKind::Yield => false,
+            ExitKind::Break(label) if outer.op.label() == Some(label) => or_breaks,
+            ExitKind::Break(label) | ExitKind::Continue(label) => !inner.contains(&label),
+            ExitKind::Return | ExitKind::Stop => true,
+        });
     });
     found
 }
@@ -60,6 +84,8 @@ struct Taint<'a> {
     /// The instructions around the one being visited.
     enclosing: Vec<&'a Inst>,
     ends: bool,
+    /// A signal decides whether a check fails.
+    faults: bool,
 }
 
 impl<'a> Taint<'a> {
@@ -69,7 +95,16 @@ impl<'a> Taint<'a> {
         let loads_signal =
             meetings && outer.contains(&|op| matches!(op, Op::Barrier | Op::SubGroupBarrier));
         let (tainted, enclosing) = Default::default();
-        Self { origins, meetings, loads_signal, tainted, inner, enclosing, ends: false }
+        Self {
+            origins,
+            meetings,
+            loads_signal,
+            tainted,
+            inner,
+            enclosing,
+            ends: false,
+            faults: false,
+        }
     }
 
     fn reaches_end(&mut self, outer: &'a Inst) -> bool {
@@ -99,6 +134,9 @@ impl<'a> Taint<'a> {
                 (steered, diverts) = (true, true);
             }
         }
+        if ends_in_fault(region) {
+            return diverts;
+        }
         self.exit(region, steered);
         diverts || (steered && !region.yields())
     }
@@ -112,7 +150,7 @@ impl<'a> Taint<'a> {
         self.enclosing.push(inst);
         let diverts = inst.regions.iter().fold(false, |any, arm| self.region(arm, inside) | any);
         self.enclosing.pop();
-        (diverts || inside) && inst.exits_outward()
+        (diverts || inside) && leaves(inst, false)
     }
 
     fn plain(&mut self, inst: &Inst, fed: bool, steered: bool) {
@@ -120,6 +158,7 @@ impl<'a> Taint<'a> {
             Op::Load { volatile: false } => self.reads_taint(inst.args[0]),
             op => is_shared_read(op) || (self.meetings && op.is_sub_group()),
         };
+        self.faults |= (fed || steered) && matches!(inst.op, Op::Check(_));
         if fed || heard {
             self.tainted.extend(inst.results.iter().map(|&result| Tainted::Value(result)));
         }

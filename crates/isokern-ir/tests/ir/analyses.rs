@@ -99,6 +99,26 @@ fn a_loop_waits_only_if_another_item_can_decide_its_end() {
 }
 
 #[test]
+fn a_fault_ends_a_wait_only_in_a_loop_with_no_other_end() {
+    let count = "%done: bool = eq %next, 9i32\nif %done {\nbreak 'l\n}";
+    for fault in ["check #1 %set", "if %set {\ncheck #1 false\nstop\n}"] {
+        for (end, waiting) in [(count, 0), ("", 1)] {
+            let body = format!(
+                "loop 'l (%i: i32 = 0i32) {{
+                    %heard: i32 = atomic load relaxed device %out
+                    %set: bool = ne %heard, 0i32
+                    {fault}
+                    %next: i32 = add %i, 1i32
+                    {end}
+                    continue 'l %next
+                }}"
+            );
+            assert_eq!(waiting_loops(&kernel("", &body).functions[0]).len(), waiting, "{body}");
+        }
+    }
+}
+
+#[test]
 fn groups_are_used_through_calls() {
     let uses = |line: &str| {
         let callee = format!("func @f \"\" () {{\n{line}\nreturn\n}}");
