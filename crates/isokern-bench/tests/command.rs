@@ -51,6 +51,6 @@ fn a_misspelt_workload_is_refused_with_the_choices() {
 
 #[test]
 fn the_interpreter_is_never_timed_as_the_cpu() {
-    let error = refusal(bench("cpu", &[]).env("ISOKERN_LLVM", "no-such-library").output().unwrap());
-    assert!(error.contains("no-such-library"), "{error}");
+    let error = refusal(bench("cpu", &[]).env("ISOKERN_LLVM", "off").output().unwrap());
+    assert!(error.contains("interpret"), "{error}");
 }

@@ -41,10 +41,13 @@ fn describe(out: &mut dyn Write, device: &Device, is_selected: bool) -> io::Resu
         ("target", device.target().to_owned()),
         ("compute units", limits.compute_units.to_string()),
         ("memory", in_units(limits.memory_bytes)),
-        ("shared memory", format!("{} a group", in_units(limits.shared_bytes))),
+        ("shared memory", format!("{} a group", in_units(limits.shared_bytes as u64))),
         ("largest group", format!("{} items, within {:?}", limits.group_items, limits.group_size)),
         ("largest grid", format!("{:?} groups", limits.group_count)),
-        ("progress", if limits.progress { "guaranteed" } else { "not guaranteed" }.to_owned()),
+        (
+            "progress",
+            if device.guarantees_progress() { "guaranteed" } else { "not guaranteed" }.to_owned(),
+        ),
     ];
     let warning = device.warning().map(|warning| ("warning", warning.to_owned()));
     for (label, value) in rows.into_iter().chain(warning) {
@@ -91,7 +94,7 @@ fn device_to_json(device: &Device) -> Value {
             "group_items": limits.group_items,
             "group_size": limits.group_size,
             "group_count": limits.group_count,
-            "progress": limits.progress,
+            "progress": device.guarantees_progress(),
         },
     })
 }

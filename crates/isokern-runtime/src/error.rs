@@ -45,9 +45,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    #[doc(hidden)]
     #[cold]
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Cause::Message(kind, message.into())))
     }
 
@@ -118,8 +117,12 @@ pub enum FaultKind {
 }
 
 impl Fault {
-    #[doc(hidden)]
-    pub fn new(module: &Module, kernel: usize, geometry: &Geometry, report: &Report) -> Self {
+    pub(crate) fn new(
+        module: &Module,
+        kernel: usize,
+        geometry: &Geometry,
+        report: &Report,
+    ) -> Self {
         use isokern_ir::FaultKind as Ir;
         let message = module.messages.get(report.message.0 as usize);
         let location = module.locations.get(report.location.0 as usize);

@@ -1,6 +1,7 @@
 //! Environment variables.
 
 use std::env::VarError;
+use std::path::PathBuf;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -30,5 +31,20 @@ pub(crate) fn threads() -> Result<Option<u32>> {
             );
             Err(Error::new(ErrorKind::InvalidSetting, message))
         }
+    }
+}
+
+/// What `ISOKERN_LLVM` asks for.
+pub(crate) enum LlvmSetting {
+    Search,
+    Off,
+    Path(PathBuf),
+}
+
+pub(crate) fn llvm() -> LlvmSetting {
+    match std::env::var_os("ISOKERN_LLVM").filter(|text| !text.is_empty()) {
+        None => LlvmSetting::Search,
+        Some(text) if text.eq_ignore_ascii_case("off") => LlvmSetting::Off,
+        Some(path) => LlvmSetting::Path(path.into()),
     }
 }

@@ -81,3 +81,12 @@ pub(crate) fn note_launch(module: &Arc<Module>, kernel: usize, specialization: S
         }
     });
 }
+
+/// The fault that a launch of a module's first kernel gives for a report.
+pub fn fault(
+    module: &Module,
+    geometry: &isokern_ir::Geometry,
+    report: &isokern_ir::Report,
+) -> crate::Fault {
+    crate::Fault::new(module, 0, geometry, report)
+}

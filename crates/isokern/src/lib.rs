@@ -58,9 +58,9 @@ pub use isokern_runtime::{
 /// What most programs need: `use isokern::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        Arguments, Atomic, Buffer, Device, Element, Grid, Ordering, Plain, Queue, Scope, Value,
-        View, ViewMut, barrier, fence, func, global_id, global_size, group_count, group_id,
-        group_size, kernel, launch_shared, local_id, local_index, shared,
+        Arguments, Atomic, Buffer, BufferSlice, Device, Dim3, Element, Grid, Ordering, Plain,
+        Queue, Scope, Shared, Value, View, ViewMut, barrier, fence, func, global_id, global_size,
+        group_count, group_id, group_size, kernel, launch_shared, local_id, local_index, shared,
     };
     pub use crate::{
         Complex, Float, Int, Matrix, Number, SubGroup, Vector, f16, sub_group, vec2, vec3, vec4,

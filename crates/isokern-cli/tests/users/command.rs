@@ -99,10 +99,18 @@ fn selftest_refuses_a_filter_that_matches_nothing() {
 
 #[test]
 fn without_llvm_the_cpu_interprets_and_warns_once() {
-    let settings = [("ISOKERN_DEVICE", "cpu"), ("ISOKERN_LLVM", "no-such-library.so")];
+    let settings = [("ISOKERN_DEVICE", "cpu"), ("ISOKERN_LLVM", "off")];
     let Output { code, out, err } = isokern(&settings, &["selftest", "buffers::", "sizes::a_sum"]);
     assert_eq!((code, err.lines().count()), (0, 1), "{out}{err}");
     assert_has(&out, &["Testing cpu:0 (", "interpreter"]);
-    assert_has(&err, &["warning", "no-such-library.so", "15 or later"]);
-    assert_has(&isokern(&settings, &["devices", "--json"]).out, &["\"native\": false", "no-such"]);
+    assert_has(&err, &["warning", "`off`", "15 or later"]);
+    assert_has(&isokern(&settings, &["devices", "--json"]).out, &["\"native\": false", "`off`"]);
+}
+
+#[test]
+fn a_named_llvm_that_is_missing_is_an_error() {
+    let settings = [("ISOKERN_DEVICE", "cpu"), ("ISOKERN_LLVM", "no-such-library.so")];
+    let Output { code, err, .. } = isokern(&settings, &["selftest", "buffers::"]);
+    assert_eq!(code, 2);
+    assert_has(&err, &["no-such-library.so", "15 or later"]);
 }

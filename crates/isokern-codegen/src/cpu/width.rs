@@ -8,6 +8,8 @@ use super::plan::{Segment, Table};
 
 /// Several registers a value hide the latency of dependent steps, and share the scalar work.
 const REGISTERS: u32 = 4;
+/// The most instructions times registers. Longer code gains little, and compiles slowly.
+const CODE_BUDGET: u32 = 1600;
 /// How often a loop is supposed to repeat.
 const TRIPS: f32 = 8.0;
 /// How much longer a loop runs when every lane waits for the slowest.
@@ -41,7 +43,10 @@ pub fn choose(
     if estimate.scalar * (lanes as f32) < estimate.vector {
         return Widths { fast: 1, general: 1 };
     }
-    let mut fast = (REGISTERS * target.lanes()).min(1 << segment.items.ilog2());
+    let mut length = 0;
+    region.walk(&mut |inst| length += u32::from(!inst.args.is_empty()));
+    let registers = 1 << (CODE_BUDGET / length.max(1)).clamp(1, REGISTERS).ilog2();
+    let mut fast = (registers * target.lanes()).min(1 << segment.items.ilog2());
     while fast > lanes && segment.items % fast > segment.items / 8 {
         fast /= 2;
     }

@@ -66,7 +66,7 @@ fn all_the_shared_memory_of_the_device_is_usable_and_no_more(queue: &Queue) -> R
             out[global_id().x] += slots[slot] as u64;
         }
     }
-    let most = queue.device().limits().shared_bytes as usize;
+    let most = queue.device().limits().shared_bytes;
     let (grid, mut out) = (Grid::groups(2, 256), queue.zeros(512)?);
     let refusal = fill::launch(queue, grid.shared_bytes(most + 1), &mut out).unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Unsupported);

@@ -69,7 +69,9 @@ impl Sample {
         if let Some(error) = outcome.unspecified.filter(|_| must_be_specified) {
             return Err(error.into());
         }
-        let fault = outcome.fault.map(|report| Fault::new(module, 0, &self.geometry, &report));
+        let fault = outcome
+            .fault
+            .map(|report| isokern_runtime::testing::fault(module, &self.geometry, &report));
         let printed = outcome.printed.iter().map(|text| module[text.message].render(&text.values));
         Ok(Effects { output, fault, printed: printed.collect() })
     }

@@ -83,16 +83,17 @@ impl Gpu {
         }
         let grid_limit = axes(api::MAX_GRID_DIM_X)?;
         let limits = Limits {
-            group_items: attribute(api::MAX_THREADS_PER_BLOCK)?,
-            group_size: axes(api::MAX_BLOCK_DIM_X)?,
+            group_items: attribute(api::MAX_THREADS_PER_BLOCK)? as usize,
+            group_size: axes(api::MAX_BLOCK_DIM_X)?.map(|items| items as usize),
             group_count: [
                 MAX_GROUP_COUNT.min(grid_limit[0].into()),
                 MAX_GROUP_COUNT,
                 MAX_GROUP_COUNT,
-            ],
-            shared_bytes: attribute(api::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.into(),
+            ]
+            .map(|groups| groups as usize),
+            shared_bytes: attribute(api::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             memory_bytes: memory as u64,
-            compute_units: attribute(api::MULTIPROCESSOR_COUNT)?,
+            compute_units: attribute(api::MULTIPROCESSOR_COUNT)? as usize,
             progress: true,
         };
         let target = format!("sm_{architecture}, CUDA {}.{}", version / 1000, version % 1000 / 10);

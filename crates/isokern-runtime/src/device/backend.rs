@@ -54,6 +54,10 @@ impl Backend {
             Self::Cpu => {
                 settings::threads()?;
                 match guarded(cpu::discover) {
+                    // A library that was asked for by name is not quietly done without.
+                    Err(reason) if matches!(settings::llvm(), settings::LlvmSetting::Path(_)) => {
+                        return Err(Error::new(ErrorKind::InvalidSetting, reason));
+                    }
                     Err(reason) => return Ok(vec![interpreted_cpu(&reason)]),
                     found => found,
                 }

@@ -43,7 +43,7 @@ impl Device {
     /// the best GPU, or else the CPU.
     pub fn from_env() -> Result<Self> {
         match settings::text("ISOKERN_DEVICE")? {
-            None => Self::select(""),
+            None => Self::choose("", format_args!("the default selection")),
             Some(text) => Self::choose(&text, format_args!("ISOKERN_DEVICE={text:?}")),
         }
     }
@@ -122,6 +122,11 @@ impl Device {
     /// The largest launches and buffers that it takes.
     pub fn limits(&self) -> &Limits {
         &self.driver().description().limits
+    }
+
+    /// Whether an item that spins lets the other items of every started group run.
+    pub fn guarantees_progress(&self) -> bool {
+        self.limits().progress
     }
 
     pub(crate) fn driver(&self) -> &dyn Driver {

@@ -14,10 +14,10 @@ pub fn limits(threads: u32) -> Limits {
     Limits {
         group_items: 1024,
         group_size: [1024; 3],
-        group_count: [isokern_ir::MAX_GROUP_COUNT; 3],
+        group_count: [isokern_ir::MAX_GROUP_COUNT as usize; 3],
         shared_bytes: 1 << 20,
         memory_bytes: capacity::total(),
-        compute_units: threads,
+        compute_units: threads as usize,
         progress: true,
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Op
     if count.contains(&0) {
         return Ok(None);
     }
-    check_group_count(device, count, size)?;
+    check_group_count(device, grid.shape, count, size)?;
     Ok(Some(Geometry {
         group_size: size.map(|items| items as u32),
         items: match grid.shape {
@@ -68,8 +68,8 @@ fn group_size(kernel: &Kernel, device: &Device, shape: Shape) -> Result<[u64; 3]
 
 fn check_group_size(device: &Device, size: [u64; 3]) -> Result<()> {
     let limits = device.limits();
-    let most = limits.group_size.map(u64::from);
-    if exceeds(size, most) || size.iter().product::<u64>() > limits.group_items.into() {
+    let most = widen(limits.group_size);
+    if exceeds(size, most) || size.iter().product::<u64>() > limits.group_items as u64 {
         return unsupported(format!(
             "a group of {} items is too large: {device} takes at most {} items a group, and at most \
              {most:?} along [x, y, z]",
@@ -80,15 +80,19 @@ fn check_group_size(device: &Device, size: [u64; 3]) -> Result<()> {
     Ok(())
 }
 
-fn check_group_count(device: &Device, count: [u64; 3], size: [u64; 3]) -> Result<()> {
-    let most = device.limits().group_count;
+fn check_group_count(device: &Device, shape: Shape, count: [u64; 3], size: [u64; 3]) -> Result<()> {
+    let most = widen(device.limits().group_count);
     let total = || count.iter().chain(&size).try_fold(1u64, |total, &n| total.checked_mul(n));
     if exceeds(count, most) || total().is_none() {
+        let asked = match shape {
+            Shape::Groups { .. } => format!("{} groups of {} items", Axes(count), Axes(size)),
+            Shape::Items(items) | Shape::Covering(items) => {
+                format!("{} items, in groups of {},", Axes(widen(items)), Axes(size))
+            }
+        };
         return unsupported(format!(
-            "a grid of {} groups of {} items is too large: {device} takes at most {most:?} groups \
-             along [x, y, z], and fewer than 2^64 items in all",
-            Axes(count),
-            Axes(size)
+            "a grid of {asked} is too large: {device} takes at most {most:?} groups along \
+             [x, y, z], and fewer than 2^64 items in all"
         ));
     }
     Ok(())
@@ -97,7 +101,7 @@ fn check_group_count(device: &Device, count: [u64; 3], size: [u64; 3]) -> Result
 fn check_needs(kernel: &Kernel, device: &Device, launch_bytes: u64) -> Result<()> {
     let (limits, fixed_bytes) = (device.limits(), kernel.shared_bytes);
     let bytes = u128::from(fixed_bytes) + u128::from(launch_bytes);
-    if bytes > limits.shared_bytes.into() {
+    if bytes > limits.shared_bytes as u128 {
         return unsupported(format!(
             "it needs {bytes} bytes of shared memory a group ({fixed_bytes} fixed and \
              {launch_bytes} sized at launch), but {device} has {}",

@@ -7,9 +7,9 @@ use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use bytemuck::Pod;
 pub(crate) use event::Batch;
 pub use event::Event;
+use isokern_lang::Element;
 use timeline::Timeline;
 
 use crate::buffer::{Access, Bytes};
@@ -56,14 +56,14 @@ impl Queue {
     }
 
     /// Makes a buffer with a copy of `values`, and has finished reading them when it returns.
-    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::allocate(&self.device, values.len())?;
         self.write(&mut buffer, values)?;
         Ok(buffer)
     }
 
     /// Makes a buffer of `len` elements whose bytes are all zero.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::allocate(&self.device, len)?;
         if let Some(bytes) = &buffer.elements().bytes
             && !bytes.span().memory.starts_zeroed()
@@ -74,7 +74,7 @@ impl Queue {
     }
 
     /// Waits for the work that writes `from`, and gives its elements, or the fault that marks them.
-    pub fn download<T: Pod>(&self, from: &BufferSlice<T>) -> Result<Vec<T>> {
+    pub fn download<T: Element>(&self, from: &BufferSlice<T>) -> Result<Vec<T>> {
         let bytes = from.elements().on(&self.device, "the buffer")?;
         let (mut values, len) = (Vec::<T>::new(), from.len());
         values.try_reserve_exact(len).map_err(|_| {
@@ -90,7 +90,7 @@ impl Queue {
     }
 
     /// Like [`download`](Self::download), into a slice of the same length. A fault leaves it alone.
-    pub fn read<T: Pod>(&self, from: &BufferSlice<T>, to: &mut [T]) -> Result<()> {
+    pub fn read<T: Element>(&self, from: &BufferSlice<T>, to: &mut [T]) -> Result<()> {
         let bytes = from.elements().on(&self.device, "the buffer")?;
         same_length(from.len(), to.len())?;
         // SAFETY: the slice is as long as the buffer, and any bytes are a valid `T`.
@@ -99,7 +99,7 @@ impl Queue {
 
     /// Replaces the elements of `to` with as many from the host, and has finished reading those when
     /// it returns.
-    pub fn write<T: Pod>(&self, to: &mut BufferSlice<T>, from: &[T]) -> Result<()> {
+    pub fn write<T: Element>(&self, to: &mut BufferSlice<T>, from: &[T]) -> Result<()> {
         let bytes = to.elements().on(&self.device, "the buffer")?;
         same_length(to.len(), from.len())?;
         let Some(bytes) = bytes else { return Ok(()) };
@@ -110,7 +110,7 @@ impl Queue {
     }
 
     /// Sets every element of `to` to `value`.
-    pub fn fill<T: Pod>(&self, to: &mut BufferSlice<T>, value: T) -> Result<()> {
+    pub fn fill<T: Element>(&self, to: &mut BufferSlice<T>, value: T) -> Result<()> {
         let bytes = to.elements().on(&self.device, "the buffer")?;
         bytes.map_or(Ok(()), |bytes| self.fill_bytes(bytes, bytemuck::bytes_of(&value)))
     }

@@ -38,9 +38,9 @@ fn empty_buffers_and_elements_without_size_work() {
         queue.fill(&mut out, 1)?;
         assert!(out.is_empty() && out.clear_fault().is_none());
         assert_eq!(queue.download(&out)?, []);
-        let mut units = queue.upload(&[(); 3])?;
-        queue.fill(&mut units, ())?;
-        assert_eq!(queue.download(&units.slice(1..)?)?, [(); 2]);
+        let mut units = queue.upload(&[[0u8; 0]; 3])?;
+        queue.fill(&mut units, [])?;
+        assert_eq!(queue.download(&units.slice(1..)?)?, [[0u8; 0]; 2]);
         Ok(())
     });
 }

@@ -68,8 +68,8 @@ fn a_group_or_grid_that_is_too_large_is_refused() {
     let kernel = counter("", "");
     on_each_device(|queue| {
         let limits = queue.device().limits();
-        let (items, groups) = (limits.group_items as usize, limits.group_count[0] as usize);
-        assert_eq!(count(&kernel, queue, Grid::groups(1, items))?, limits.group_items);
+        let (items, groups) = (limits.group_items, limits.group_count[0]);
+        assert_eq!(count(&kernel, queue, Grid::groups(1, items))?, items as u32);
         let takes = format!("takes at most {items} items");
         for size in [[items + 1, 1, 1], [items / 2, 3, 1], [(1 << 32) + 1, 1, 1], [usize::MAX; 3]] {
             let result = count(&kernel, queue, Grid::groups(1, size));

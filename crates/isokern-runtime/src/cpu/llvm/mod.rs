@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use isokern_codegen::cpu::Target;
 use libloading::Library;
 
+use crate::settings::{self, LlvmSetting};
 use find::{Candidate, OLDEST};
 
 type Ref = *mut c_void;
@@ -92,9 +93,15 @@ impl Llvm {
 
     fn search() -> Result<Self, String> {
         let advice = format!("a shared LLVM library, version {OLDEST} or later");
-        if let Some(path) = std::env::var_os("ISOKERN_LLVM").filter(|path| !path.is_empty()) {
-            let refused = |reason| format!("ISOKERN_LLVM={path:?} is not {advice}: {reason}");
-            return open(path.as_ref()).and_then(Self::new).map_err(refused);
+        match settings::llvm() {
+            LlvmSetting::Search => {}
+            LlvmSetting::Off => {
+                return Err(format!("ISOKERN_LLVM is `off`; unset it, or name {advice}"));
+            }
+            LlvmSetting::Path(path) => {
+                let refused = |reason| format!("ISOKERN_LLVM={path:?} is not {advice}: {reason}");
+                return open(&path).and_then(Self::new).map_err(refused);
+            }
         }
         let mut reasons = String::new();
         for candidate in find::candidates() {
