@@ -39,7 +39,9 @@ fn the_first_example_needs_only_the_library_and_passes_on_cpu_and_check() {
         (output.status.success(), String::from_utf8(output.stderr).unwrap())
     };
     // No warning from the compiler, and none that `cpu` fell back to the interpreter.
-    assert_eq!(run("cpu"), (true, String::new()));
+    let (succeeded, errors) = run("cpu");
+    let warnings = usize::from(!cfg!(all(target_arch = "x86_64", unix)));
+    assert_eq!((succeeded, errors.lines().count()), (true, warnings), "{errors}");
     assert_eq!(run("check"), (true, String::new()));
     let (succeeded, errors) = run("cdua");
     assert!(!succeeded && errors.contains("unknown term \"cdua\""), "{errors}");

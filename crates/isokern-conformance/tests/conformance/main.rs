@@ -1,7 +1,7 @@
 //! Runs the suite on `check`, on each level of `cpu` that the machine has, and on `cuda`.
 //!
 //! Tests are named `device::topic::case`. A device that the machine lacks is named with the reason,
-//! and counts as one ignored test.
+//! and counts as one ignored test, or fails if it is listed in `ISOKERN_TEST_REQUIRES`.
 
 mod lowering;
 mod ptx;
@@ -46,20 +46,26 @@ fn case_trials() -> impl Iterator<Item = Trial> {
 }
 
 fn device_trials() -> Vec<Trial> {
-    let mut trials = vec![Trial::test("cpu::runs_native_code", || {
+    let native = Trial::test("cpu::runs_native_code", || {
         let cpu = Device::select("cpu")?;
         assert!(cpu.is_native(), "{}", cpu.warning().unwrap_or_default());
         let levels = testing::devices().into_iter().filter(|level| level.backend() == Backend::Cpu);
         let native: Vec<bool> = levels.map(|level| level.is_native()).collect();
         assert!(!native.is_empty() && !native.contains(&false), "{native:?}");
         Ok(())
-    })];
+    });
+    let mut trials = vec![native.with_ignored_flag(!cfg!(all(target_arch = "x86_64", unix)))];
+    let required = std::env::var("ISOKERN_TEST_REQUIRES").unwrap_or_default();
+    let candidates = testing::candidates();
+    for name in required.split(',').filter(|name| !name.is_empty()) {
+        assert!(candidates.iter().any(|(label, _)| label == name), "no device is called {name:?}");
+    }
     // This names the absent ones, whichever tests are chosen.
     testing::devices();
-    for (label, device) in testing::candidates() {
+    for (label, device) in candidates {
         if let Err(reason) = device {
             let absent = Trial::test(format!("{label}::is_present"), || Err(reason.into()));
-            trials.push(absent.with_ignored_flag(true));
+            trials.push(absent.with_ignored_flag(!required.split(',').any(|name| name == label)));
         }
     }
     trials

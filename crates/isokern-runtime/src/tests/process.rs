@@ -89,6 +89,7 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 #[test]
+#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "`cpu` only interprets here")]
 fn a_warm_launch_of_native_code_allocates_nothing() -> Result<()> {
     let native: Vec<_> = testing::devices().into_iter().filter(Device::is_native).collect();
     assert!(!native.is_empty(), "no device runs native code");
