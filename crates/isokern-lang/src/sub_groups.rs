@@ -199,12 +199,12 @@ impl SubGroup {
 
     /// The least value. Floats compare as in [`Float::min`](crate::Float::min).
     pub fn min<T: Number>(self, value: T) -> T {
-        self.reduce_sides(value, |own, other, _| T::lesser_of(own, other))
+        self.reduce_sides(value, |own, other, _| T::__lesser_of(own, other))
     }
 
     /// The greatest value. Floats compare as in [`Float::max`](crate::Float::max).
     pub fn max<T: Number>(self, value: T) -> T {
-        self.reduce_sides(value, |own, other, _| T::greater_of(own, other))
+        self.reduce_sides(value, |own, other, _| T::__greater_of(own, other))
     }
 
     /// What [`reduce`](Self::reduce) would give for the members up to and including this item.

@@ -97,12 +97,12 @@ impl<T: Number, const N: usize> Vector<T, N> {
 
     /// The lesser of each pair of components.
     pub fn min(self, other: Self) -> Self {
-        Self::from_fn(|i| T::lesser_of(self[i], other[i]))
+        Self::from_fn(|i| T::__lesser_of(self[i], other[i]))
     }
 
     /// The greater of each pair of components.
     pub fn max(self, other: Self) -> Self {
-        Self::from_fn(|i| T::greater_of(self[i], other[i]))
+        Self::from_fn(|i| T::__greater_of(self[i], other[i]))
     }
 }
 

@@ -13,10 +13,10 @@ pub trait FloatParts: Number {
     /// Where `isokern::math` finds the functions of this precision.
     type Maths: Elementary<Self>;
 
-    const ONE_HALF: Self;
-    const BELOW_ONE_HALF: Self;
-    const DEGREES_IN_RADIAN: Self;
-    const RADIANS_IN_DEGREE: Self;
+    const __ONE_HALF: Self;
+    const __BELOW_ONE_HALF: Self;
+    const __DEGREES_IN_RADIAN: Self;
+    const __RADIANS_IN_DEGREE: Self;
 }
 
 /// [`f16`](struct@crate::f16), `f32` or `f64`. This trait is sealed.
@@ -124,7 +124,7 @@ pub trait Float: FloatParts + Number + Neg<Output = Self> {
     /// As [`f32::round`].
     fn round(self) -> Self {
         // A full half would carry the number just below a half up to one.
-        (self + Self::BELOW_ONE_HALF.copysign(self)).trunc()
+        (self + Self::__BELOW_ONE_HALF.copysign(self)).trunc()
     }
 
     /// As [`f32::fract`].
@@ -167,20 +167,20 @@ pub trait Float: FloatParts + Number + Neg<Output = Self> {
     /// As [`f32::midpoint`].
     fn midpoint(self, other: Self) -> Self {
         // Halving first would lose a subnormal's last bit, so it is only done to avoid overflow.
-        let (sum, half) = (self + other, Self::ONE_HALF);
+        let (sum, half) = (self + other, Self::__ONE_HALF);
         if sum.is_infinite() { self * half + other * half } else { sum * half }
     }
 
     /// As [`f32::to_degrees`].
     #[inline(always)]
     fn to_degrees(self) -> Self {
-        self * Self::DEGREES_IN_RADIAN
+        self * Self::__DEGREES_IN_RADIAN
     }
 
     /// As [`f32::to_radians`].
     #[inline(always)]
     fn to_radians(self) -> Self {
-        self * Self::RADIANS_IN_DEGREE
+        self * Self::__RADIANS_IN_DEGREE
     }
 
     /// As [`f32::is_nan`].

@@ -18,10 +18,10 @@ macro_rules! float {
         impl FloatParts for $t {
             type Maths = $maths;
 
-            const ONE_HALF: Self = 0.5;
-            const BELOW_ONE_HALF: Self = $t::next_down(0.5);
-            const DEGREES_IN_RADIAN: Self = $t::to_degrees(1.0);
-            const RADIANS_IN_DEGREE: Self = $t::to_radians(1.0);
+            const __ONE_HALF: Self = 0.5;
+            const __BELOW_ONE_HALF: Self = $t::next_down(0.5);
+            const __DEGREES_IN_RADIAN: Self = $t::to_degrees(1.0);
+            const __RADIANS_IN_DEGREE: Self = $t::to_radians(1.0);
         }
 
         #[func]

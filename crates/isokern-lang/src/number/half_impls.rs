@@ -14,42 +14,42 @@ impl Number for f16 {
 
     #[inline(always)]
     fn cast<U: Number>(self) -> U {
-        U::cast_from_f32(self.to_f32())
+        U::__cast_from_f32(self.to_f32())
     }
 }
 
 // An `f32` holds every integer exactly until long after a half has overflowed.
 #[func]
 impl NumberParts for f16 {
-    fn cast_from_i32(value: i32) -> Self {
+    fn __cast_from_i32(value: i32) -> Self {
         f16::from_f32(value as f32)
     }
 
-    fn cast_from_u32(value: u32) -> Self {
+    fn __cast_from_u32(value: u32) -> Self {
         f16::from_f32(value as f32)
     }
 
-    fn cast_from_i64(value: i64) -> Self {
+    fn __cast_from_i64(value: i64) -> Self {
         f16::from_f32(value as f32)
     }
 
-    fn cast_from_u64(value: u64) -> Self {
+    fn __cast_from_u64(value: u64) -> Self {
         f16::from_f32(value as f32)
     }
 
-    fn cast_from_f32(value: f32) -> Self {
+    fn __cast_from_f32(value: f32) -> Self {
         f16::from_f32(value)
     }
 
-    fn cast_from_f64(value: f64) -> Self {
+    fn __cast_from_f64(value: f64) -> Self {
         f16::from_f64(value)
     }
 
-    fn lesser_of(a: Self, b: Self) -> Self {
+    fn __lesser_of(a: Self, b: Self) -> Self {
         a.min(b)
     }
 
-    fn greater_of(a: Self, b: Self) -> Self {
+    fn __greater_of(a: Self, b: Self) -> Self {
         a.max(b)
     }
 }
@@ -58,10 +58,10 @@ impl NumberParts for f16 {
 impl FloatParts for f16 {
     type Maths = Half;
 
-    const ONE_HALF: Self = f16::from_f32(0.5);
-    const BELOW_ONE_HALF: Self = f16::from_bits(Self::ONE_HALF.to_bits() - 1);
-    const DEGREES_IN_RADIAN: Self = f16::from_f32(f32::DEGREES_IN_RADIAN);
-    const RADIANS_IN_DEGREE: Self = f16::from_f32(f32::RADIANS_IN_DEGREE);
+    const __ONE_HALF: Self = f16::from_f32(0.5);
+    const __BELOW_ONE_HALF: Self = f16::from_bits(Self::__ONE_HALF.to_bits() - 1);
+    const __DEGREES_IN_RADIAN: Self = f16::from_f32(f32::__DEGREES_IN_RADIAN);
+    const __RADIANS_IN_DEGREE: Self = f16::from_f32(f32::__RADIANS_IN_DEGREE);
 }
 
 macro_rules! float {
@@ -94,11 +94,11 @@ macro_rules! float {
             }
 
             fn min(self, other: Self) -> Self {
-                f16::from_f32(f32::lesser_of(self.to_f32(), other.to_f32()))
+                f16::from_f32(f32::__lesser_of(self.to_f32(), other.to_f32()))
             }
 
             fn max(self, other: Self) -> Self {
-                f16::from_f32(f32::greater_of(self.to_f32(), other.to_f32()))
+                f16::from_f32(f32::__greater_of(self.to_f32(), other.to_f32()))
             }
 
             fn mul_add(self, factor: Self, addend: Self) -> Self {

@@ -12,12 +12,12 @@ use crate::func;
 #[func]
 pub trait IntParts: Number {
     /// The high half of the double-width product.
-    fn mul_high(self, other: Self) -> Self;
+    fn __mul_high(self, other: Self) -> Self;
     /// `>>` that brings in zeros, whatever the sign. The count is taken modulo the width.
-    fn shr_zeros(self, count: u32) -> Self;
-    fn ones_counted(self) -> Self;
-    fn leading_zeros_counted(self) -> Self;
-    fn trailing_zeros_counted(self) -> Self;
+    fn __shr_zeros(self, count: u32) -> Self;
+    fn __ones_counted(self) -> Self;
+    fn __leading_zeros_counted(self) -> Self;
+    fn __trailing_zeros_counted(self) -> Self;
 }
 
 #[func]
@@ -108,7 +108,7 @@ pub trait Int:
     fn overflowing_mul(self, other: Self) -> (Self, bool) {
         let low = self.wrapping_mul(other);
         let extension = if low < Self::ZERO { !Self::ZERO } else { Self::ZERO };
-        (low, self.mul_high(other) != extension)
+        (low, self.__mul_high(other) != extension)
     }
 
     /// As [`i32::checked_add`].
@@ -241,7 +241,7 @@ pub trait Int:
     /// As [`i32::count_ones`].
     #[inline(always)]
     fn count_ones(self) -> u32 {
-        self.ones_counted().cast::<u32>()
+        self.__ones_counted().cast::<u32>()
     }
 
     /// As [`i32::count_zeros`].
@@ -253,13 +253,13 @@ pub trait Int:
     /// As [`i32::leading_zeros`].
     #[inline(always)]
     fn leading_zeros(self) -> u32 {
-        self.leading_zeros_counted().cast::<u32>()
+        self.__leading_zeros_counted().cast::<u32>()
     }
 
     /// As [`i32::trailing_zeros`].
     #[inline(always)]
     fn trailing_zeros(self) -> u32 {
-        self.trailing_zeros_counted().cast::<u32>()
+        self.__trailing_zeros_counted().cast::<u32>()
     }
 
     /// As [`i32::leading_ones`].
@@ -277,7 +277,7 @@ pub trait Int:
     /// As [`i32::rotate_left`].
     #[inline(always)]
     fn rotate_left(self, count: u32) -> Self {
-        self.wrapping_shl(count) | self.shr_zeros(count.wrapping_neg())
+        self.wrapping_shl(count) | self.__shr_zeros(count.wrapping_neg())
     }
 
     /// As [`i32::rotate_right`].

@@ -10,27 +10,27 @@ macro_rules! ints {
         #[func]
         impl IntParts for $t {
             #[op(Op::Binary(Binary::$mul_high))]
-            fn mul_high(self, other: Self) -> Self {
+            fn __mul_high(self, other: Self) -> Self {
                 ((self as $wide * other as $wide) >> $t::BITS) as $t
             }
 
             #[inline(always)]
-            fn shr_zeros(self, count: u32) -> Self {
+            fn __shr_zeros(self, count: u32) -> Self {
                 (self as $unsigned).wrapping_shr(count) as $t
             }
 
             #[op(Op::Unary(Unary::CountOnes))]
-            fn ones_counted(self) -> Self {
+            fn __ones_counted(self) -> Self {
                 $t::count_ones(self) as $t
             }
 
             #[op(Op::Unary(Unary::LeadingZeros))]
-            fn leading_zeros_counted(self) -> Self {
+            fn __leading_zeros_counted(self) -> Self {
                 $t::leading_zeros(self) as $t
             }
 
             #[op(Op::Unary(Unary::TrailingZeros))]
-            fn trailing_zeros_counted(self) -> Self {
+            fn __trailing_zeros_counted(self) -> Self {
                 $t::trailing_zeros(self) as $t
             }
         }

@@ -224,7 +224,7 @@ pub trait MoreIntMethods: Int {
 
     fn carrying_mul(self, other: Self, carry: Self) -> (Self, Self) {
         let (low, carried) = (self * other).overflowing_add(carry);
-        (low, self.mul_high(other) + (carried as u32).cast::<Self>())
+        (low, self.__mul_high(other) + (carried as u32).cast::<Self>())
     }
 
     // Every device is little-endian.

@@ -58,15 +58,15 @@ pub trait Number:
 /// What each number supplies to this crate. Users cannot name it, which seals [`Number`].
 #[func]
 pub trait NumberParts: Element {
-    fn cast_from_i32(value: i32) -> Self;
-    fn cast_from_u32(value: u32) -> Self;
-    fn cast_from_i64(value: i64) -> Self;
-    fn cast_from_u64(value: u64) -> Self;
-    fn cast_from_f32(value: f32) -> Self;
-    fn cast_from_f64(value: f64) -> Self;
+    fn __cast_from_i32(value: i32) -> Self;
+    fn __cast_from_u32(value: u32) -> Self;
+    fn __cast_from_i64(value: i64) -> Self;
+    fn __cast_from_u64(value: u64) -> Self;
+    fn __cast_from_f32(value: f32) -> Self;
+    fn __cast_from_f64(value: f64) -> Self;
     /// `min`, which integers and floats get from different traits.
-    fn lesser_of(a: Self, b: Self) -> Self;
-    fn greater_of(a: Self, b: Self) -> Self;
+    fn __lesser_of(a: Self, b: Self) -> Self;
+    fn __greater_of(a: Self, b: Self) -> Self;
 }
 
 /// A cast widens exactly to one of six types, which the target type knows.
@@ -86,8 +86,8 @@ macro_rules! primitive_numbers {
         }
 
         primitive_numbers! {
-            @parts $t $order: cast_from_i32(i32) cast_from_u32(u32) cast_from_i64(i64) cast_from_u64(u64)
-            cast_from_f32(f32) cast_from_f64(f64)
+            @parts $t $order: __cast_from_i32(i32) __cast_from_u32(u32) __cast_from_i64(i64) __cast_from_u64(u64)
+            __cast_from_f32(f32) __cast_from_f64(f64)
         }
     )*};
     (@parts $t:ident $order:ident: $($cast:ident($from:ident))*) => {
@@ -102,13 +102,13 @@ macro_rules! primitive_numbers {
 
             #[inline(always)]
             #[host($order::min(a, b))]
-            fn lesser_of(a: Self, b: Self) -> Self {
+            fn __lesser_of(a: Self, b: Self) -> Self {
                 a.min(b)
             }
 
             #[inline(always)]
             #[host($order::max(a, b))]
-            fn greater_of(a: Self, b: Self) -> Self {
+            fn __greater_of(a: Self, b: Self) -> Self {
                 a.max(b)
             }
         }
@@ -116,16 +116,16 @@ macro_rules! primitive_numbers {
 }
 
 primitive_numbers! {
-    i8: Ord, cast_from_i32(i32);
-    i16: Ord, cast_from_i32(i32);
-    i32: Ord, cast_from_i32(i32);
-    i64: Ord, cast_from_i64(i64);
-    isize: Ord, cast_from_i64(i64);
-    u8: Ord, cast_from_u32(u32);
-    u16: Ord, cast_from_u32(u32);
-    u32: Ord, cast_from_u32(u32);
-    u64: Ord, cast_from_u64(u64);
-    usize: Ord, cast_from_u64(u64);
-    f32: Float, cast_from_f32(f32);
-    f64: Float, cast_from_f64(f64);
+    i8: Ord, __cast_from_i32(i32);
+    i16: Ord, __cast_from_i32(i32);
+    i32: Ord, __cast_from_i32(i32);
+    i64: Ord, __cast_from_i64(i64);
+    isize: Ord, __cast_from_i64(i64);
+    u8: Ord, __cast_from_u32(u32);
+    u16: Ord, __cast_from_u32(u32);
+    u32: Ord, __cast_from_u32(u32);
+    u64: Ord, __cast_from_u64(u64);
+    usize: Ord, __cast_from_u64(u64);
+    f32: Float, __cast_from_f32(f32);
+    f64: Float, __cast_from_f64(f64);
 }

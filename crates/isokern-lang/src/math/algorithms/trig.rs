@@ -45,8 +45,8 @@ fn reduce_large(a: Real) -> (Bits, Pair) {
 
     // Quarter turns in fixed point, with two bits before the point.
     let partial = significand.wrapping_mul(second);
-    let low = partial.wrapping_add(significand.mul_high(third));
-    let carried = significand.mul_high(second).wrapping_add((low < partial) as Bits);
+    let low = partial.wrapping_add(significand.__mul_high(third));
+    let carried = significand.__mul_high(second).wrapping_add((low < partial) as Bits);
     let high = significand.wrapping_mul(first).wrapping_add(carried);
     let quadrant = high.wrapping_add(1 << (WIDTH - 3)) >> (WIDTH - 2);
 
