@@ -78,6 +78,8 @@ fn a_group_or_grid_that_is_too_large_is_refused() {
         for grid in [Grid::groups(groups + 1, 1), Grid::groups([groups; 3], 1), Grid::items(!0)] {
             assert_error(count(&kernel, queue, grid), Unsupported, &[&format!("most [{groups},")]);
         }
+        let wrapped = count(&kernel, queue, Grid::items(usize::MAX));
+        assert_error(wrapped, Unsupported, &["a grid of 18446744073709551615 items"]);
         Ok(())
     });
 }
