@@ -43,13 +43,16 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn advance(&mut self) -> &'a str {
-        let mut rest = self.rest.trim_start_matches([' ', '\t', '\r']);
+        let mut rest = self.rest.trim_start_matches([' ', '\t']);
         if rest.starts_with("//") {
-            rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
+            rest = &rest[rest.find(['\r', '\n']).unwrap_or(rest.len())..];
         }
         let token = self.next;
         self.line += usize::from(token == "\n");
-        (self.next, self.rest) = rest.split_at(token_length(rest));
+        (self.next, self.rest) = match rest.strip_prefix("\r\n").or(rest.strip_prefix('\r')) {
+            Some(next_line) => ("\n", next_line),
+            None => rest.split_at(token_length(rest)),
+        };
         token
     }
 

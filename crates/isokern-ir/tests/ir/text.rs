@@ -128,3 +128,11 @@ fn deep_text_is_refused() {
     let error = parse(&nested(1_000_000)).unwrap_err();
     assert!(error.to_string().contains("nested more than 512"), "{error}");
 }
+
+#[test]
+fn any_line_ending_ends_a_comment() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let lines = ["// one", "func @f \"f\" () { // two", "return", "}", ""];
+        assert_eq!(parse(&lines.join(ending)).unwrap().functions.len(), 1);
+    }
+}
