@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Arm, BinOp, Block, Expr, Label, Lifetime, Stmt};
 
-use super::{Body, Target};
+use super::{Body, Target, rename};
 use crate::syntax::{optional, unsupported};
 
 impl Body {
@@ -15,7 +15,8 @@ impl Body {
                 if block.label.is_none() {
                     return Ok((span, self.block(&mut block.block)?));
                 }
-                let (id, tree) = self.target(&block.label, false, |b| b.block(&mut block.block))?;
+                let (id, tree) =
+                    self.target(&mut block.label, false, |b| b.block(&mut block.block))?;
                 (span, quote!(E::Labelled(#id, &#tree)))
             }
             Expr::Unsafe(block) => (block.unsafe_token.span, self.block(&mut block.block)?),
@@ -32,28 +33,29 @@ impl Body {
                 (choice.match_token.span, quote!(E::Match(&#scrutinee, &[#(#arms),*])))
             }
             Expr::Loop(repeat) => {
-                let (id, tree) = self.target(&repeat.label, true, |b| b.block(&mut repeat.body))?;
+                let (id, tree) =
+                    self.target(&mut repeat.label, true, |b| b.block(&mut repeat.body))?;
                 (repeat.loop_token.span, quote!(E::Loop(#id, &[], &#tree)))
             }
             Expr::While(repeat) => {
                 let walk = |body: &mut Self| body.guarded(&mut repeat.cond, &mut repeat.body);
-                let (id, guarded) = self.target(&repeat.label, true, walk)?;
+                let (id, guarded) = self.target(&mut repeat.label, true, walk)?;
                 (repeat.while_token.span, quote!(E::Loop(#id, #guarded)))
             }
             Expr::ForLoop(repeat) => {
                 let items = self.expr(&mut repeat.expr)?;
-                let (id, (pattern, tree)) = self.target(&repeat.label, true, |body| {
+                let (id, (pattern, tree)) = self.target(&mut repeat.label, true, |body| {
                     Ok((body.irrefutable(&mut repeat.pat)?, body.block(&mut repeat.body)?))
                 })?;
                 (repeat.for_token.span, quote!(E::For(#id, &#pattern, &#items, &#tree)))
             }
             Expr::Break(exit) => {
-                let id = self.find_target(&exit.label, exit.break_token.span)?;
+                let id = self.find_target(&mut exit.label, exit.break_token.span)?;
                 let value = self.maybe(exit.expr.as_deref_mut())?;
                 (exit.break_token.span, quote!(E::Break(#id, #value)))
             }
             Expr::Continue(exit) => {
-                let id = self.find_target(&exit.label, exit.continue_token.span)?;
+                let id = self.find_target(&mut exit.label, exit.continue_token.span)?;
                 (exit.continue_token.span, quote!(E::Continue(#id)))
             }
             Expr::Return(exit) => {
@@ -87,25 +89,28 @@ impl Body {
     /// Walks the inside of a loop or labelled block, and gives its number.
     fn target<T>(
         &mut self,
-        label: &Option<Label>,
+        label: &mut Option<Label>,
         is_loop: bool,
         walk: impl FnOnce(&mut Self) -> syn::Result<T>,
     ) -> syn::Result<(usize, T)> {
         let id = self.target_count;
         self.target_count += 1;
-        let label = label.as_ref().map(|label| label.name.ident.clone());
-        self.targets.push(Target { id, label, is_loop });
+        let name = label.as_mut().map(|label| &mut label.name.ident);
+        self.targets.push(Target { id, label: name.as_deref().cloned(), is_loop });
+        name.into_iter().for_each(|name| rename(id, name));
         let result = self.scoped(walk);
         self.targets.pop();
         Ok((id, result?))
     }
 
-    fn find_target(&self, label: &Option<Lifetime>, span: Span) -> syn::Result<usize> {
-        let found = self.targets.iter().rev().find(|target| match label {
+    fn find_target(&self, label: &mut Option<Lifetime>, span: Span) -> syn::Result<usize> {
+        let found = self.targets.iter().rev().find(|target| match &label {
             Some(label) => target.label.as_ref() == Some(&label.ident),
             None => target.is_loop,
         });
-        found.map(|target| target.id).ok_or_else(|| syn::Error::new(span, "no such loop to leave"))
+        let id = found.ok_or_else(|| syn::Error::new(span, "no such loop to leave"))?.id;
+        label.iter_mut().for_each(|label| rename(id, &mut label.ident));
+        Ok(id)
     }
 
     /// The conditions of an `if` or `while` and the block that they guard, as two arguments.

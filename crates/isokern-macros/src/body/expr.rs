@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLimits, Stmt, UnOp};
 
-use super::{Body, Question, SELF, wrap};
+use super::{Body, Question, SELF, rename, wrap};
 use crate::operator::{Operator, tag};
 use crate::syntax::{
     bare_expr, hidden, is_capitalised, member_name, optional, position, unsupported,
@@ -100,7 +100,7 @@ impl Body {
         let Some(id) = self.variable(expr) else { return self.evaluated_on_host(expr) };
         self.uses.push(id);
         if let Expr::Path(path) = expr {
-            self.rename(id, &mut path.path.segments[0].ident);
+            rename(id, &mut path.path.segments[0].ident);
         }
         if matches!(expr, Expr::Path(path) if path.path.is_ident("self")) {
             let this = Ident::new(SELF, hidden(SELF).span().located_at(expr.span()));

@@ -13,18 +13,16 @@ mod pattern;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Block, Expr, Local, Pat, Stmt};
+use syn::{Block, Expr, Item, Local, Pat, Stmt};
 
 pub use call::{FREE_SIBLING, NO_ALLOCATION, allocates, is_primitive_type};
 
-use crate::syntax::{bare_expr, optional, position};
+use crate::syntax::{bare_expr, optional, position, unsupported};
 
 /// What the copy calls `self`, which it could not mention without capturing it.
 pub const SELF: &str = "__self";
 
 struct Variable {
-    /// Its name in the copy, if it shadows another.
-    alias: Option<String>,
     mutable: bool,
     /// It is assigned or mutably borrowed as a whole.
     replaced: bool,
@@ -128,19 +126,9 @@ impl Body {
 
     fn declare(&mut self, name: &Ident, mutable: bool) -> usize {
         let (id, name) = (self.variables.len(), name.unraw().to_string());
-        let shadows = self.scope.iter().any(|(declared, _)| *declared == name);
-        let alias = shadows.then(|| format!("{name}_{id}_"));
-        self.variables.push(Variable { alias, mutable, replaced: false });
+        self.variables.push(Variable { mutable, replaced: false });
         self.scope.push((name, id));
         id
-    }
-
-    /// Names are resolved here by their text, but `macro_rules!` can make two variables of one name
-    /// that do not shadow each other. With a name of its own for each, rustc refuses a wrong guess.
-    fn rename(&self, id: usize, name: &mut Ident) {
-        if let Some(alias) = &self.variables[id].alias {
-            *name = Ident::new(alias, name.span());
-        }
     }
 
     /// The variable that the expression is, if it is one.
@@ -175,6 +163,7 @@ impl Body {
         block: &mut Block,
         tail: impl Fn(&mut Self, &mut Expr) -> syn::Result<TokenStream>,
     ) -> syn::Result<TokenStream> {
+        block.stmts.iter().try_for_each(|statement| self.check_item(statement))?;
         self.scoped(|body| {
             let (count, mut trees, mut has_value) = (block.stmts.len(), Vec::new(), false);
             for (index, statement) in block.stmts.iter_mut().enumerate() {
@@ -194,6 +183,23 @@ impl Body {
             }
             Ok(quote!(E::Block(&[#(#trees),*], #has_value)))
         })
+    }
+
+    /// An item hides a variable of its name throughout its block, which the scope cannot say.
+    fn check_item(&self, statement: &Stmt) -> syn::Result<()> {
+        let name = match statement {
+            Stmt::Item(Item::Const(item)) => &item.ident,
+            Stmt::Item(Item::Static(item)) => &item.ident,
+            Stmt::Item(Item::Fn(item)) => &item.sig.ident,
+            _ => return Ok(()),
+        };
+        if self.scope.iter().any(|(declared, _)| name.unraw() == declared) {
+            return Err(unsupported(
+                name,
+                "in kernel code an item cannot hide a variable: rename it",
+            ));
+        }
+        Ok(())
     }
 
     fn local(&mut self, local: &mut Local) -> syn::Result<TokenStream> {
@@ -234,6 +240,16 @@ impl Body {
     fn maybe(&mut self, expr: Option<&mut Expr>) -> syn::Result<TokenStream> {
         let tree = expr.map(|expr| self.expr(expr)).transpose()?;
         Ok(optional(tree.map(|tree| quote!(&#tree))))
+    }
+}
+
+/// Gives a variable or a label a name of its own in the copy.
+///
+/// Names are resolved here by their text, but `macro_rules!` can make two of one spelling that do
+/// not shadow each other. With a number in each, rustc refuses a wrong guess.
+fn rename(id: usize, name: &mut Ident) {
+    if name != "self" && name != SELF {
+        *name = Ident::new(&format!("{}_{id}_", name.unraw()), name.span());
     }
 }
 

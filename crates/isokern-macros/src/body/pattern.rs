@@ -6,9 +6,9 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, PatIdent, Path, RangeLimits, UnOp};
 
-use super::Body;
 use super::call::is_option_variant;
 use super::expr::number;
+use super::{Body, rename};
 use crate::syntax::{
     bare_expr, is_capitalised, is_slice_reference, member_name, optional, unsupported,
 };
@@ -18,14 +18,14 @@ use crate::twin::check_type;
 struct Context {
     /// A capitalised name is a constant here.
     refutable: bool,
-    /// Where the pattern's own variables begin in the scope. Alternatives share them.
-    first: usize,
+    /// In a later alternative, where the variables of the first one begin in the scope.
+    shared: Option<usize>,
 }
 
 impl Body {
     pub fn irrefutable(&mut self, pattern: &mut Pat) -> syn::Result<TokenStream> {
         let waiting = self.pending.len();
-        let tree = self.pattern(pattern, Context { refutable: false, first: self.scope.len() })?;
+        let tree = self.pattern(pattern, Context { refutable: false, shared: None })?;
         if self.pending.len() > waiting {
             return Err(unsupported(
                 pattern,
@@ -36,7 +36,7 @@ impl Body {
     }
 
     pub(super) fn refutable(&mut self, pattern: &mut Pat) -> syn::Result<TokenStream> {
-        self.pattern(pattern, Context { refutable: true, first: self.scope.len() })
+        self.pattern(pattern, Context { refutable: true, shared: None })
     }
 
     fn pattern(&mut self, pattern: &mut Pat, context: Context) -> syn::Result<TokenStream> {
@@ -66,8 +66,13 @@ impl Body {
                 quote!(P::Deref(&#inner))
             }
             Pat::Or(choice) => {
-                let alternatives = self.patterns(&mut choice.cases, context)?;
-                quote!(P::Or(#alternatives))
+                let later =
+                    Context { shared: context.shared.or(Some(self.scope.len())), ..context };
+                let alternatives = choice.cases.iter_mut().enumerate().map(|(index, case)| {
+                    self.pattern(case, if index == 0 { context } else { later })
+                });
+                let alternatives = alternatives.collect::<syn::Result<Vec<_>>>()?;
+                quote!(P::Or(&[#(#alternatives),*]))
             }
             Pat::TupleStruct(some) if is_option_variant(&some.path, "Some") => {
                 let parts = self.patterns(&mut some.elems, context)?;
@@ -121,13 +126,14 @@ impl Body {
             name.subpat = Some((Default::default(), Box::new(syn::parse_quote!(_))));
         }
         let text = name.ident.unraw().to_string();
-        let earlier = self.scope[context.first..].iter().find(|(declared, _)| *declared == text);
+        let shared = context.shared.map_or(&[][..], |first| &self.scope[first..]);
+        let earlier = shared.iter().find(|(declared, _)| *declared == text);
         let mutable = name.mutability.is_some() && name.by_ref.is_none();
         let id = match earlier {
             Some(&(_, id)) => id,
             None => self.declare(&name.ident, mutable),
         };
-        self.rename(id, &mut name.ident);
+        rename(id, &mut name.ident);
         let mode = match (name.by_ref, name.mutability) {
             (None, _) => quote!(Move),
             (Some(_), None) => quote!(Ref),

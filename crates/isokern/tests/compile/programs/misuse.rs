@@ -37,18 +37,6 @@ unsafe fn unchecked(out: &mut [u32]) {
     unsafe { *out.get_unchecked_mut(9) = 1 }
 }
 
-macro_rules! with_own_x {
-    ($x:ident) => {
-        #[func]
-        fn two_variables($x: u32) -> u32 {
-            let x = 1;
-            x + $x
-        }
-    };
-}
-
-with_own_x!(x); //~ cannot find value
-
 fn wrong_types(queue: &Queue, a: &mut Buffer<u32>, b: &mut Buffer<u32>, floats: &Buffer<f32>) {
     let _ = copy::launch(queue, Grid::items(1), a, floats, b); //~ mismatched types
     let _ = copy::launch(queue, Grid::items(1), a, b, &*b); //~ mismatched types

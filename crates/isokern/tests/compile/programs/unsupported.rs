@@ -101,6 +101,17 @@ struct Unordered(u32); //~ add `#[repr(C)]`
 #[repr(C)]
 struct Mixed<A, B>(A, B); //~ could have padding
 
+#[func]
+fn hidden_by_an_item(x: u32) -> u32 {
+    let step = |x: u32| x + 1;
+    step(x) + {
+        fn step(x: u32) -> u32 { //~ cannot hide a variable
+            x + 2
+        }
+        step(x)
+    }
+}
+
 fn main() {
     let _ = (Tree::_Leaf, Unordered, Mixed::<u8, u8>);
 }
