@@ -38,7 +38,9 @@ pub mod __private {
 
     pub use crate::lower::{Field, KernelDescription, Shape, Ty};
     pub use crate::methods::std_functions;
-    pub use crate::twin::{Call, Callee, Description, Overload, Receiver, Twin, probe, tag, tree};
+    pub use crate::twin::{
+        Call, Callee, Description, Overload, Receiver, Twin, probe, shadow, tag, tree,
+    };
     pub use crate::value::{Element, Leaves, Plain, Struct, Value};
 
     pub mod methods {

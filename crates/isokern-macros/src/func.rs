@@ -12,6 +12,7 @@ use syn::{
 };
 
 use crate::operator::{add_overload_bounds, is_overload, overload, require_overloads};
+use crate::shadow;
 use crate::syntax::{bare_type, mentions, unsupported};
 use crate::twin::Twin;
 
@@ -45,7 +46,8 @@ fn expand_function(mut function: ItemFn) -> syn::Result<TokenStream> {
         function.sig.receiver().is_some() || mentions(function.sig.to_token_stream(), "Self");
     if is_method {
         let sibling = twin.sibling(visibility)?;
-        return Ok(quote!(#[allow(dead_code)] #function #sibling));
+        let marker = shadow::marker(name, visibility, &function.attrs);
+        return Ok(quote!(#[allow(dead_code)] #function #sibling #marker));
     }
     twin.is_free = true;
     let sibling = twin.sibling(&quote!(pub))?;
@@ -97,6 +99,9 @@ fn expand_impl(mut block: ItemImpl, form: Form) -> syn::Result<TokenStream> {
         function.attrs.push(parse_quote!(#[allow(dead_code)]));
         siblings.push(ImplItem::Verbatim(twin.sibling(&function.vis)?));
         declarations.push(twin.declaration());
+        if block.trait_.is_none() {
+            siblings.push(shadow::marker(&function.sig.ident, &function.vis, &function.attrs));
+        }
     }
     if form != Form::Plain {
         block.items.retain(|item| !matches!(item, ImplItem::Fn(_)));
@@ -110,13 +115,16 @@ fn expand_impl(mut block: ItemImpl, form: Form) -> syn::Result<TokenStream> {
     require_overloads(&mut block.generics);
     block.items.extend(siblings);
     match form {
-        Form::Plain => block.items.push(parse_quote!(
-            const __IMPL_NEEDS_FUNC_ATTRIBUTE: () = ();
-        )),
-        Form::Std => {}
-        Form::Extend => return Ok(with_its_trait(&block, &declarations)),
+        Form::Plain => {
+            block.items.push(parse_quote!(
+                const __IMPL_NEEDS_FUNC_ATTRIBUTE: () = ();
+            ));
+            let check = shadow::check(&block);
+            Ok(quote!(#block #check))
+        }
+        Form::Std => Ok(block.into_token_stream()),
+        Form::Extend => Ok(with_its_trait(&block, &declarations)),
     }
-    Ok(block.into_token_stream())
 }
 
 /// The trait takes those of the impl's generic parameters that its path mentions.

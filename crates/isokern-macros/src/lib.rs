@@ -13,6 +13,7 @@ mod func;
 mod kernel;
 mod normalise;
 mod operator;
+mod shadow;
 mod syntax;
 mod twin;
 

@@ -6,6 +6,7 @@
 //! function has the same tree and its own answers.
 
 pub mod probe;
+pub mod shadow;
 pub mod tree;
 
 use std::marker::PhantomData;

@@ -127,6 +127,40 @@ impl Source for &mut Money {
     }
 }
 
+#[derive(Clone, Copy, Value)]
+struct Meters(u32);
+
+#[func]
+impl Meters {
+    fn size<T: Int>(self, extra: T) -> u32 {
+        self.0 + extra.cast::<u32>()
+    }
+}
+
+#[func]
+trait Wide {
+    fn size(self) -> u32;
+}
+
+#[func]
+trait Tall {
+    fn size(self) -> u32;
+}
+
+#[func]
+impl Wide for Meters {
+    fn size(self) -> u32 {
+        self.0 * 2
+    }
+}
+
+#[func]
+impl Tall for Meters {
+    fn size(self) -> u32 {
+        self.0 * 3
+    }
+}
+
 mod elsewhere {
     #[isokern::func]
     pub fn repeat(count: u32, mut step: impl FnMut(u32)) {
@@ -153,6 +187,11 @@ agreeing! {
         let sums = reduce([x as i64, 2, 3]) + reduce([x as i64]);
         let largest = reduce::<_, 3>([Largest(x), Largest(20), Largest(1)]);
         sums * 10_000 + largest.0 as i64 + <Largest<u32> as Monoid>::IDENTITY.twice().0 as i64
+    }
+
+    fn methods_may_share_a_name(x) {
+        let length = Meters(x);
+        (length.size(1u8) * 1_000_000 + Wide::size(length) * 1000 + Tall::size(length)) as i64
     }
 
     fn generic_structs_have_methods(x) {
@@ -218,6 +257,7 @@ agreeing! {
 
 cases![
     traits_choose_by_type,
+    methods_may_share_a_name,
     generic_structs_have_methods,
     operator_bounds_serve_numbers_and_structs,
     references_implement_traits,

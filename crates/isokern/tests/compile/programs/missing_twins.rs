@@ -20,11 +20,15 @@ impl Bare {
     fn get(self) -> u32 {
         self.x
     }
+
+    fn half(self) -> u32 {
+        self.x / 2
+    }
 }
 
 #[func]
 fn calls_method(bare: Bare) -> u32 {
-    bare.get() //~ no method named `__kernel_version_of_get`
+    bare.half() //~ no method named `__kernel_version_of_half`
 }
 
 #[func]
@@ -57,6 +61,18 @@ trait Scale {
 impl Scale for Bare { //~ __IMPL_NEEDS_FUNC_ATTRIBUTE
     fn scale(&self) -> u32 {
         2
+    }
+}
+
+#[func]
+trait Get {
+    fn get(self) -> u32;
+}
+
+#[func]
+impl Get for Bare {
+    fn get(self) -> u32 { //~ a method without `#[func]` hides this one
+        0
     }
 }
 
