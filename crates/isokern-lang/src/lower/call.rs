@@ -60,6 +60,11 @@ impl Lowering {
         receiver: &Expr,
         arguments: &[Expr],
     ) -> Flow<Val> {
+        if !Receiver::is_reliable() {
+            return self.error(
+                "isokern cannot read the type names of this version of Rust: update isokern",
+            );
+        }
         let description = self.describe(self.callee(probe)?);
         let Receiver { depth, mutable } = description.receiver;
         let mut place = self.place(receiver, mutable)?;

@@ -6,6 +6,7 @@
 //! function has the same tree and its own answers.
 
 pub mod probe;
+mod receiver;
 pub mod shadow;
 pub mod tree;
 
@@ -16,6 +17,7 @@ use isokern_ir::Op;
 use crate::Value;
 use crate::lower::{Flow, Lowering, Place, Ty, Val};
 use probe::{Answer, Slot};
+pub use receiver::Receiver;
 use tree::Code;
 
 /// Gives one instance of a function.
@@ -26,27 +28,6 @@ type Intrinsic = fn(&mut Lowering, &[Place]) -> Flow<Val>;
 pub struct Description {
     pub(crate) receiver: Receiver,
     pub(crate) body: Body,
-}
-
-/// How a method takes `self`.
-#[derive(Clone, Copy, Default)]
-pub struct Receiver {
-    /// The number of references around it.
-    pub(crate) depth: usize,
-    pub(crate) mutable: bool,
-}
-
-impl Receiver {
-    /// `Self` may itself be a reference, which for an unbounded type only its name can tell.
-    pub fn of<T>(_: Slot<T>) -> Self {
-        let name = std::any::type_name::<T>();
-        let inner = |name: &&'static str| {
-            name.strip_prefix('&')
-                .map(|name| name.trim_start_matches("'_ ").trim_start_matches("mut "))
-        };
-        let depth = std::iter::successors(Some(name), inner).count() - 1;
-        Self { depth, mutable: name.replace("'_ ", "").starts_with("&mut ") }
-    }
 }
 
 pub(crate) enum Body {
