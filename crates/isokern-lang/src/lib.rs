@@ -39,7 +39,7 @@ pub mod __private {
     pub use crate::lower::{Field, KernelDescription, Shape, Ty};
     pub use crate::methods::std_functions;
     pub use crate::twin::{
-        Call, Callee, Description, Overload, Receiver, Twin, probe, shadow, tag, tree,
+        Call, Callee, Declared, Description, Overload, Twin, probe, shadow, tag, tree,
     };
     pub use crate::value::{Element, Leaves, Plain, Struct, Value};
 

@@ -185,7 +185,7 @@ impl Twin {
         let (private, result) = (private(), self.result());
         let first = hidden("parameter0");
         let receiver = match self.signature.receiver() {
-            Some(_) => quote!(#private::Receiver::of(#first)),
+            Some(_) => quote!(#private::Declared::of(#first)),
             None => quote!(::core::default::Default::default()),
         };
         let block = match &self.source {
@@ -222,6 +222,8 @@ impl Twin {
         let Self { name, track_caller, inline, .. } = self;
         let start = block.brace_token.span.open().unwrap();
         let (file, line, column) = (start.file(), start.line() as u32, start.column() as u32);
+        let declared = (0..parameters.len()).map(|index| hidden(&format!("parameter{index}")));
+        let signature = hidden("signature");
         let returns_slice = is_slice_reference(&result);
         // Nothing after `loop {}` is borrow-checked or compiled, but all of it is type-checked.
         let copy = quote_spanned!(block.brace_token.span.open()=> loop {} #(#bindings)* #block);
@@ -246,7 +248,11 @@ impl Twin {
             };
             #slots
             let _ = || -> #result { #copy };
-            #private::Description::code(#receiver, &__CODE, [#probes])
+            let #signature = (
+                [#(#private::Declared::of(#declared)),*],
+                #private::Declared::of(__probe::Slot::<#result>::new()),
+            );
+            #private::Description::code(#receiver, &__CODE, [#probes], &#signature.0, #signature.1)
         })
     }
 }

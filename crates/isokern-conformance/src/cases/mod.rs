@@ -50,6 +50,7 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     language::generics::CASES,
     language::iterators::CASES,
     language::operators::CASES,
+    language::references::CASES,
     language::refusals::CASES,
     language::text::CASES,
     seeded::CASES,

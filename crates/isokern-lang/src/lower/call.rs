@@ -9,7 +9,7 @@ use super::ty::ClosureTy;
 use super::{Flow, Frame, Join, Kind, Lowering, Output, Place, Ty, Val};
 use crate::twin::probe::Answer;
 use crate::twin::tree::{Closure, Expr, Lambda, Probe};
-use crate::twin::{Body, Callee, Description, Instance, Receiver};
+use crate::twin::{Body, Callee, Declared, Description, Instance};
 
 /// How often a function may be open at once before that counts as recursion.
 const MAX_REENTRIES: usize = 8;
@@ -27,6 +27,7 @@ impl Frame {
     pub(super) fn new(instance: Rc<Instance>, lambda: &Lambda) -> Self {
         Self {
             variables: vec![None; instance.code.variables.len()],
+            returns: std::ptr::eq(lambda, &instance.code.lambda).then_some(instance.result),
             instance,
             targets: Vec::new(),
             inlined: None,
@@ -60,14 +61,10 @@ impl Lowering {
         receiver: &Expr,
         arguments: &[Expr],
     ) -> Flow<Val> {
-        if !Receiver::is_reliable() {
-            return self.error(
-                "isokern cannot read the type names of this version of Rust: update isokern",
-            );
-        }
         let description = self.describe(self.callee(probe)?);
-        let Receiver { depth, mutable } = description.receiver;
+        let Declared { depth, mutable, .. } = description.receiver;
         let mut place = self.place(receiver, mutable)?;
+        self.check_target(&self.place_type(&place), description.receiver)?;
         while self.place_type(&place).reference_depth() > depth.saturating_sub(1) {
             place = self.deref(place)?;
         }
@@ -106,7 +103,11 @@ impl Lowering {
                 code.name
             ));
         }
-        let arguments = arguments.iter().map(|place| self.read(place)).collect::<Flow<Vec<_>>>()?;
+        let arguments =
+            arguments.into_iter().zip(&instance.parameters).map(|(place, &declared)| {
+                self.conform(place, declared).and_then(|place| self.read(&place))
+            });
+        let arguments = arguments.collect::<Flow<Vec<_>>>()?;
         self.calls.push(instance.clone());
         let result = if code.inline {
             let frame = Frame::new(instance.clone(), &code.lambda);

@@ -249,6 +249,9 @@ impl Lowering {
 
     /// Returns from the current frame.
     pub(super) fn finish<T>(&mut self, mut value: Val) -> Flow<T> {
+        if let Some(declared) = self.frame.returns {
+            value = self.conform(Place::Value(value), declared).and_then(|to| self.read(&to))?;
+        }
         if self.frame.returns_slice {
             value = self.elements(Place::Value(value), false)?;
         }

@@ -26,9 +26,11 @@ impl Lowering {
             Expr::Range(start, end, inclusive) => self.range(start, end, inclusive),
             Expr::Closure(closure) => self.closure(closure),
 
-            Expr::Local(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(_) => {
-                self.place(expr, false).and_then(|place| self.read(&place))
-            }
+            Expr::Local(_)
+            | Expr::Field(..)
+            | Expr::Index(..)
+            | Expr::Deref(_)
+            | Expr::Coerce(..) => self.place(expr, false).and_then(|place| self.read(&place)),
             Expr::Borrow(place, mutable) => {
                 self.place(place, mutable).and_then(|place| self.borrow(&place, mutable))
             }

@@ -3,7 +3,7 @@
 use isokern_ir::{Kernel, Location, Module, Parameter, Type, Value};
 
 use super::{BuildError, Flow, Frame, Kind, Lowering, Output, Stop, Ty, Val};
-use crate::twin::{Body, Description};
+use crate::twin::{Body, Declared, Description};
 
 /// What fits in the 4 KiB that CUDA gives to parameters, with room for the back end's own.
 const MAX_PARAMETERS: u64 = 480;
@@ -51,6 +51,11 @@ impl KernelDescription {
 
 impl Lowering {
     fn kernel(&mut self, description: &KernelDescription) -> Flow<Kernel> {
+        if !Declared::is_reliable() {
+            return self.error(
+                "isokern cannot read the type names of this version of Rust: update isokern",
+            );
+        }
         let &KernelDescription { fast_math, needs_progress, .. } = description;
         let rust_types = || description.parameters.iter().map(|(_, ty)| ty);
         let count = rust_types().fold(0u64, |count, ty| count.saturating_add(ty.scalar_count()));

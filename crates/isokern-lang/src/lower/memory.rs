@@ -216,31 +216,4 @@ impl Lowering {
             )),
         }
     }
-
-    /// Applies the coercions that rustc must have, for the value to have this type.
-    pub(super) fn coerce(&mut self, value: Val, to: &Ty) -> Flow<Val> {
-        if value.ty.agrees_with(to) {
-            return Ok(Val { ty: to.clone(), ..value });
-        }
-        if matches!(&value.ty, Ty::Ref(target) if target.is_reference()) && to.is_reference() {
-            let inner = self.deref(Place::Value(value))?;
-            let inner = self.read(&inner)?;
-            return self.coerce(inner, to);
-        }
-        let count = to.part_count();
-        if count > 0 && count == value.ty.part_count() && value.ty.kind() == to.kind() {
-            let mut parts = Vec::new();
-            for (part, (ty, _)) in
-                self.parts(value)?.into_iter().zip((0..).map_while(|i| to.part(i)))
-            {
-                parts.push(self.coerce(part, ty)?);
-            }
-            return self.assemble(to.clone(), parts);
-        }
-        self.error(format!(
-            "a `{}` meets a `{to}` here, through a coercion that kernel code cannot see: \
-             write it out, as in `&x[..]` or `&**x`",
-            value.ty
-        ))
-    }
 }

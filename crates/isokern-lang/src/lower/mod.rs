@@ -4,11 +4,12 @@
 //! its [`Ty`], and a function is lowered once for each set of argument types. Aggregates are split
 //! into scalars. Mutable variables live in private memory, which the passes turn into registers.
 //!
-//! The tree does not show where rustc inserted a dereference or a coercion, so whatever needs a
-//! number, a field or an element looks through any references that it is given.
+//! The tree does not show where rustc inserted a dereference, so whatever needs a number, a field or
+//! an element looks through any references that it is given. `coerce` repeats rustc's coercions.
 
 mod aggregate;
 mod call;
+mod coerce;
 mod compare;
 mod constant;
 mod control;
@@ -38,7 +39,7 @@ pub(crate) use ty::{Kind, shapes};
 
 use crate::twin::probe::Answer;
 use crate::twin::tree::{Probe, TargetId};
-use crate::twin::{Description, Instance};
+use crate::twin::{Declared, Description, Instance};
 
 /// The lowering recurses, and this keeps it within a stack of some tens of megabytes.
 const MAX_DEPTH: usize = 2000;
@@ -125,6 +126,8 @@ struct Frame {
     /// The block that `return` leaves, if the frame is inlined.
     inlined: Option<Label>,
     result: Join,
+    /// A closure does not say.
+    returns: Option<Declared>,
     returns_slice: bool,
     /// Everything in the frame keeps the location of its call.
     tracks_caller: bool,

@@ -16,6 +16,13 @@ impl Lowering {
             }
             Expr::Field(base, name) => self.place(base, mutable).and_then(|b| self.field(b, name)),
             Expr::Index(base, index, probe) => self.index(base, index, probe, mutable),
+            Expr::Coerce(reference, probe) => {
+                let declared = self.answer(probe, |answer| match *answer {
+                    Answer::Declared(declared) => Some(declared),
+                    _ => None,
+                })?;
+                self.place(reference, mutable).and_then(|place| self.conform(place, declared))
+            }
             Expr::Deref(reference) => {
                 let reference = self.place(reference, mutable)?;
                 let ty = self.place_type(&reference);

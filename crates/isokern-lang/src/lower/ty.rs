@@ -85,6 +85,13 @@ pub struct Shape {
     pub fields: &'static [Field],
 }
 
+impl Shape {
+    /// Whether it is none of [`shapes`].
+    pub(crate) fn is_derived(&self) -> bool {
+        self.name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    }
+}
+
 #[derive(PartialEq)]
 pub struct Field {
     pub name: &'static str,

@@ -5,8 +5,8 @@
 //! in a copy of the body that rustc type-checks and nobody runs. Each instance of a generic
 //! function has the same tree and its own answers.
 
+mod declared;
 pub mod probe;
-mod receiver;
 pub mod shadow;
 pub mod tree;
 
@@ -16,8 +16,8 @@ use isokern_ir::Op;
 
 use crate::Value;
 use crate::lower::{Flow, Lowering, Place, Ty, Val};
+pub use declared::Declared;
 use probe::{Answer, Slot};
-pub use receiver::Receiver;
 use tree::Code;
 
 /// Gives one instance of a function.
@@ -26,7 +26,7 @@ pub type Callee = fn() -> Description;
 type Intrinsic = fn(&mut Lowering, &[Place]) -> Flow<Val>;
 
 pub struct Description {
-    pub(crate) receiver: Receiver,
+    pub(crate) receiver: Declared,
     pub(crate) body: Body,
 }
 
@@ -40,24 +40,30 @@ pub(crate) enum Body {
 pub(crate) struct Instance {
     pub code: &'static Code,
     pub answers: Vec<Answer>,
+    pub parameters: Vec<Declared>,
+    pub result: Declared,
 }
 
 impl Description {
     pub fn code<const N: usize>(
-        receiver: Receiver,
+        receiver: Declared,
         code: &'static Code,
         answers: [Answer; N],
+        parameters: &[Declared],
+        result: Declared,
     ) -> Self {
-        Self { receiver, body: Body::Code(Instance { code, answers: answers.into() }.into()) }
+        let instance =
+            Instance { code, answers: answers.into(), parameters: parameters.into(), result };
+        Self { receiver, body: Body::Code(instance.into()) }
     }
 
     /// A function that writes its own IR. A receiver that it borrows arrives as the place itself.
-    pub fn intrinsic(receiver: Receiver, lower: Intrinsic) -> Self {
+    pub fn intrinsic(receiver: Declared, lower: Intrinsic) -> Self {
         Self { receiver, body: Body::Intrinsic(lower) }
     }
 
     /// One operation on the scalars of the arguments, whose results make an `R`.
-    pub fn op<R: Value>(receiver: Receiver, op: Op) -> Self {
+    pub fn op<R: Value>(receiver: Declared, op: Op) -> Self {
         Self { receiver, body: Body::Op(op, R::ty()) }
     }
 }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use isokern_ir::{Shown, Type};
 
-use super::{Callee, Overload, Twin, conjure, tag};
+use super::{Callee, Declared, Overload, Twin, conjure, tag};
 use crate::lower::{Shape, Ty};
 use crate::value::{Leaves, Struct, Value};
 
@@ -41,6 +41,7 @@ pub enum Answer {
     Primitive(Shown),
     Constant(Ty, Leaves),
     Callee(Callee),
+    Declared(Declared),
     /// With whether dropping the struct runs code.
     Shape(&'static Shape, bool),
     Length(u64),
@@ -91,6 +92,10 @@ pub fn primitive<T: Primitive>(_: Slot<T>) -> Answer {
 
 pub fn callee<T: Twin>(_: Slot<T>) -> Answer {
     Answer::Callee(T::describe)
+}
+
+pub fn declared<T>(slot: Slot<T>) -> Answer {
+    Answer::Declared(Declared::of(slot))
 }
 
 pub fn shape<T: Struct>(_: Slot<T>) -> Answer {

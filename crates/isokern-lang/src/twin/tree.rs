@@ -109,6 +109,8 @@ pub enum Expr {
     Field(Sub, &'static str),
     Index(Sub, Sub, Probe),
     Deref(Sub),
+    /// A reference, with the type that it has once rustc has coerced it.
+    Coerce(Sub, Probe),
     /// The flag is set for `&mut`.
     Borrow(Sub, bool),
     Assign(Sub, Sub),

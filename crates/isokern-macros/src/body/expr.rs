@@ -3,7 +3,10 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, RangeLimits, Stmt, UnOp};
+use syn::{
+    BinOp, Expr, ExprBinary, ExprCast, ExprReference, ExprStruct, ExprUnary, Lit, RangeLimits,
+    Stmt, UnOp,
+};
 
 use super::{Body, Question, SELF, rename, wrap};
 use crate::operator::{Operator, tag};
@@ -66,12 +69,10 @@ impl Body {
                 (span, quote!(E::Index(&#base, &#position, #probe)))
             }
             Expr::Reference(reference) => {
-                let mutable = reference.mutability.is_some();
-                if mutable {
-                    self.mark_replaced(&reference.expr);
-                }
-                let place = self.expr(&mut reference.expr)?;
-                (reference.and_token.span, quote!(E::Borrow(&#place, #mutable)))
+                // Only what is a reference already can lose this one.
+                let may_coerce = self.root(&reference.expr).is_some();
+                let (span, tree) = (reference.and_token.span, self.borrow(reference)?);
+                (span, if may_coerce { self.coerced(expr, tree, span) } else { tree })
             }
             Expr::Assign(assign) => {
                 self.mark_assigned(&assign.left)?;
@@ -94,6 +95,23 @@ impl Body {
         };
         let at = position(span);
         Ok(quote!(E::At(#at, &#tree)))
+    }
+
+    fn borrow(&mut self, reference: &mut ExprReference) -> syn::Result<TokenStream> {
+        let mutable = reference.mutability.is_some();
+        if mutable {
+            self.mark_replaced(&reference.expr);
+        }
+        let mut place = &mut *reference.expr;
+        while let Expr::Paren(paren) = place {
+            place = &mut paren.expr;
+        }
+        let place = match place {
+            // What rustc expects here is only a hint, which a probe would make binding.
+            Expr::Reference(inner) => self.borrow(inner)?,
+            place => self.expr(place)?,
+        };
+        Ok(quote!(E::Borrow(&#place, #mutable)))
     }
 
     fn path(&mut self, expr: &mut Expr) -> TokenStream {
@@ -168,7 +186,10 @@ impl Body {
         let name = match unary.op {
             UnOp::Neg(_) => "Neg",
             UnOp::Not(_) => "Not",
-            _ => return Ok(quote!(E::Deref(&#operand))),
+            _ => {
+                let reference = self.coerced(&mut unary.expr, operand, span);
+                return Ok(quote!(E::Deref(&#reference)));
+            }
         };
         let ((slot, probe), tag) = (self.probe(Question::Overload, span), tag(name));
         wrap(&mut unary.expr, "only", |operand| quote!(#slot, #tag, #operand));

@@ -13,11 +13,11 @@ mod pattern;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Block, Expr, Item, Local, Pat, Stmt};
+use syn::{Block, Expr, Item, Local, Pat, Stmt, Type, UnOp};
 
 pub use call::{FREE_SIBLING, NO_ALLOCATION, allocates, is_primitive_type};
 
-use crate::syntax::{bare_expr, optional, position, unsupported};
+use crate::syntax::{bare_expr, bare_type, optional, position, unsupported};
 
 /// What the copy calls `self`, which it could not mention without capturing it.
 pub const SELF: &str = "__self";
@@ -41,6 +41,7 @@ enum Question {
     Primitive,
     Constant,
     Callee,
+    Declared,
     Shape,
     Length,
     Overload,
@@ -88,6 +89,7 @@ impl Body {
                 Question::Primitive => quote_spanned!(span=> __probe::primitive(#slot)),
                 Question::Constant => quote_spanned!(span=> __probe::evaluate(#slot)),
                 Question::Callee => quote_spanned!(span=> __probe::callee(#slot)),
+                Question::Declared => quote_spanned!(span=> __probe::declared(#slot)),
                 Question::Shape => quote_spanned!(span=> __probe::shape(#slot)),
                 Question::Length => quote_spanned!(span=> __probe::length(#slot)),
                 Question::Overload => quote_spanned!(span=> (&#slot).overload()),
@@ -117,6 +119,12 @@ impl Body {
         index
     }
 
+    /// Asks for the type of a reference where it is used. rustc coerces it inside the probe.
+    fn coerced(&mut self, expr: &mut Expr, tree: TokenStream, span: Span) -> TokenStream {
+        let probe = self.see(expr, Question::Declared, span);
+        quote!(E::Coerce(&#tree, #probe))
+    }
+
     /// The expression that stands for a constant in the copy, and its probe.
     fn constant(&mut self, value: &impl ToTokens, span: Span) -> (TokenStream, usize) {
         let (slot, index) = self.probe(Question::Constant, span);
@@ -137,6 +145,16 @@ impl Body {
         let name = path.path.get_ident().filter(|_| path.qself.is_none())?.unraw().to_string();
         let name = if name == "self" { SELF } else { &name };
         self.scope.iter().rev().find(|(declared, _)| declared == name).map(|&(_, id)| id)
+    }
+
+    /// The variable that a place begins with.
+    fn root(&self, place: &Expr) -> Option<usize> {
+        match bare_expr(place) {
+            Expr::Field(field) => self.root(&field.base),
+            Expr::Index(index) => self.root(&index.expr),
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.root(&unary.expr),
+            place => self.variable(place),
+        }
     }
 
     fn mark_replaced(&mut self, expr: &Expr) {
@@ -213,7 +231,11 @@ impl Body {
         if !matches!(local.pat, Pat::Ident(syn::PatIdent { by_ref: None, .. })) {
             self.mark_replaced(&init.expr);
         }
-        let value = self.expr(&mut init.expr)?;
+        let mut value = self.expr(&mut init.expr)?;
+        if matches!(&local.pat, Pat::Type(typed) if matches!(bare_type(&typed.ty), Type::Reference(_)))
+        {
+            value = self.coerced(&mut init.expr, value, local.let_token.span);
+        }
         let (pattern, otherwise) = match &mut init.diverge {
             Some((_, otherwise)) => {
                 let tree = self.expr(otherwise)?;

@@ -169,7 +169,42 @@ fn an_impossible_order_is_refused_or_faults(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, Value)]
+struct Turned(u32, Angle);
+
+impl std::ops::Deref for Turned {
+    type Target = Angle;
+
+    fn deref(&self) -> &Angle {
+        &self.1
+    }
+}
+
+#[func]
+impl Angle {
+    fn degrees(&self) -> u32 {
+        self.0
+    }
+}
+
+fn a_users_deref_is_refused_where_rustc_inserts_it(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn method(turned: Turned) {
+        assert!(turned.degrees() == 2);
+    }
+
+    #[kernel]
+    fn argument(turned: Turned) {
+        assert!(Angle::degrees(&turned) == 2);
+    }
+    let (one, turned, words) = (Grid::items(1), Turned(1, Angle(2)), "`Deref` of a `Turned`");
+    assert_refused(method::launch(queue, one, turned), words, "turned.degrees()");
+    assert_refused(argument::launch(queue, one, turned), words, "degrees(&turned)");
+    Ok(())
+}
+
 cases![
+    a_users_deref_is_refused_where_rustc_inserts_it,
     mutual_recursion_is_refused_every_time,
     operators_without_twins_are_never_guessed,
     what_is_too_large_is_refused_quickly,
