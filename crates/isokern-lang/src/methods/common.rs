@@ -11,9 +11,13 @@ use crate::value::Leaves;
 use crate::{Value, func};
 
 #[func(extend)]
-impl<T: Copy> CloneMethods for T {
+impl<T: Clone> CloneMethods for T {
+    /// With the bound on the impl, rustc would pass over a `T` that is not `Copy` and take `&T`.
     #[inline(always)]
-    fn clone(&self) -> Self {
+    fn clone(&self) -> Self
+    where
+        Self: Copy,
+    {
         *self
     }
 }

@@ -90,4 +90,12 @@ struct Padded(u8, u32); //~ has padding
 #[repr(C)]
 struct Flag(bool); //~ `bool` cannot be an element
 
+#[derive(Clone, Value)]
+struct Table([u32; 4]);
+
+#[func]
+fn clones(table: &Table) -> u32 {
+    table.clone().0[0] //~ `Table: Copy`
+}
+
 fn main() {}
