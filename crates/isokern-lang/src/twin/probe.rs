@@ -106,6 +106,16 @@ pub fn length<T, const N: usize>(_: Slot<[T; N]>) -> Answer {
     Answer::Length(N as u64)
 }
 
+#[diagnostic::on_unimplemented(
+    message = "kernel code takes this for the function of `std`, which it is not",
+    note = "begin its path with `self::` or `crate::`"
+)]
+pub trait IsStd<F> {}
+
+impl<F> IsStd<F> for F {}
+
+pub fn is_std<F>(_: F, _written: impl IsStd<F>) {}
+
 /// Lets `?` apply to nothing else.
 pub fn optional<T>(option: Option<T>) -> Option<T> {
     option

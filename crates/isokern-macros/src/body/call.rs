@@ -21,9 +21,17 @@ const PRIMITIVES: [&str; 14] = [
     "f64",
 ];
 
-/// Functions of `std` that have twins in `__private::std_functions`.
-const STD_FUNCTIONS: [&str; 8] =
-    ["swap", "replace", "min", "max", "size_of", "align_of", "from_fn", "spin_loop"];
+/// The module of a function of `std` that has a twin in `__private::std_functions`, and some
+/// generic arguments that it takes.
+fn std_function(name: &Ident) -> Option<(TokenStream, TokenStream)> {
+    Some(match &*name.to_string() {
+        "swap" | "replace" | "size_of" | "align_of" => (quote!(mem), quote!(u8)),
+        "min" | "max" => (quote!(cmp), quote!(u8)),
+        "from_fn" => (quote!(array), quote!(u8, 1, fn(usize) -> u8)),
+        "spin_loop" => (quote!(hint), quote!()),
+        _ => return None,
+    })
+}
 
 pub fn allocates(segment: &PathSegment) -> bool {
     ["Box", "Vec", "String", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"]
@@ -66,9 +74,12 @@ impl Body {
             let probe = self.see(expr, Question::Shape, span);
             return Ok(quote!(E::TupleStruct(#probe, #arguments)));
         }
-        redirect_to_sibling(&mut path)?;
+        let check = redirect_to_sibling(&mut path)?;
         *call.func = path.into();
         let probe = self.resolve(expr, span);
+        if let Some(check) = check {
+            *expr = Expr::Verbatim(quote_spanned!(span=> ({ #check; #expr })));
+        }
         Ok(quote!(E::Call(#probe, #arguments)))
     }
 
@@ -146,11 +157,11 @@ impl Body {
 }
 
 /// `f::<T>` becomes `f::sibling::<T>`, on the type that shares its name, and `Type::f` becomes
-/// `Type::sibling_of_f`.
-fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
+/// `Type::sibling_of_f`. What only looks like a function of `std` is refused by the check returned.
+fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<Option<TokenStream>> {
     let private = private_at(function.span());
     let segments = &mut function.path.segments;
-    let Some(last) = segments.pop().map(|pair| pair.into_value()) else { return Ok(()) };
+    let Some(last) = segments.pop().map(|pair| pair.into_value()) else { return Ok(None) };
     let is_type = |owner: &PathSegment| {
         is_capitalised(&owner.ident) || PRIMITIVES.iter().any(|name| owner.ident == name)
     };
@@ -161,10 +172,10 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
             // These traits of `std` have their siblings elsewhere, so let inference find them.
             let name = sibling(&last.ident);
             *function = syn::parse_quote_spanned!(name.span()=> <_>::#name);
-            return Ok(());
+            return Ok(None);
         }
         segments.push(PathSegment { ident: sibling(&last.ident), ..last });
-        return Ok(());
+        return Ok(None);
     }
 
     let std_modules = ["std", "core", "mem", "cmp", "array", "hint"];
@@ -173,7 +184,13 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
         None => last.ident == "size_of" || last.ident == "align_of",
     };
     let (name, span) = (&last.ident, last.ident.span());
-    if in_std && STD_FUNCTIONS.iter().any(|known| name == known) {
+    let mut check = None;
+    if let Some((module, instance)) = std_function(name).filter(|_| in_std) {
+        // The path has lost its last segment, and kept the `::` before it.
+        let written = &function.path;
+        check = Some(quote_spanned! {span=>
+            __probe::is_std(::core::#module::#name::<#instance>, #written #name::<#instance>)
+        });
         function.path = syn::parse_quote_spanned!(span=> #private::std_functions::#name);
     } else if segments.first().is_some_and(|first| first.ident == "std" || first.ident == "core") {
         return Err(unsupported(name, &format!("kernel code cannot call `{name}` of `std`")));
@@ -181,5 +198,5 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<()> {
         segments.push(PathSegment { ident: name.clone(), arguments: PathArguments::None });
     }
     function.path.segments.push(PathSegment { ident: Ident::new(FREE_SIBLING, span), ..last });
-    Ok(())
+    Ok(check)
 }

@@ -64,4 +64,17 @@ fn twice(x: u32) -> u32 {
 
 beside_an_item!(twice(5)); //~ cannot find function
 
+mod cmp {
+    #[isokern::func]
+    pub fn max<T: Ord>(a: T, b: T) -> T {
+        a.min(b)
+    }
+}
+
+#[func]
+fn beside_std(x: u32) -> u32 {
+    let right = self::cmp::max(x, 1) + std::cmp::max(x, 1);
+    right + cmp::max(x, 1) //~ takes this for the function of `std`
+}
+
 fn main() {}
