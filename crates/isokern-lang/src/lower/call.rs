@@ -8,7 +8,7 @@ use isokern_ir::{ExitKind, FunctionId, Op, Type, Value, Values};
 use super::ty::ClosureTy;
 use super::{Flow, Frame, Join, Kind, Lowering, Output, Place, Ty, Val};
 use crate::twin::probe::Answer;
-use crate::twin::tree::{Closure, Expr, Lambda, Probe};
+use crate::twin::tree::{Capture, Closure, Expr, Lambda, Probe};
 use crate::twin::{Body, Callee, Declared, Description, Instance};
 
 /// How often a function may be open at once before that counts as recursion.
@@ -208,17 +208,35 @@ impl Lowering {
         self.block(label, region?, join)
     }
 
-    /// A closure is a record of its captures: a variable in memory by pointer, unless it moves.
+    /// A closure is a record of its captures: each a copy of a variable, or a pointer to it.
     pub(super) fn closure(&mut self, tree: &'static Closure) -> Flow<Val> {
         let (mut fields, mut by_pointer) = (Vec::new(), Vec::new());
-        for &id in tree.captures {
-            let Some(place) = self.frame.variables[id].clone() else { return self.malformed() };
-            let pointer = if let Place::Memory(..) = place { !tree.moves } else { false };
+        for capture in tree.captures {
+            let Some(place) = self.frame.variables[capture.id].clone() else {
+                return self.malformed();
+            };
+            let pointer = match &place {
+                Place::Memory(ty, _) => !tree.moves && !self.needs_copy(capture, ty)?,
+                _ => false,
+            };
             fields.push(if pointer { self.borrow(&place, true)? } else { self.read(&place)? });
             by_pointer.push(pointer);
         }
         let instance = self.frame.instance.clone();
         self.record(Kind::Closure(ClosureTy { instance, tree, by_pointer }), fields)
+    }
+
+    /// Rust may move a variable into a closure or borrow only what it refers to, and then lets it
+    /// be assigned while the closure lives. A copy is right for all that the closure leaves alone.
+    fn needs_copy(&mut self, capture: &Capture, ty: &Ty) -> Flow<bool> {
+        let is_mutable = self.frame.instance.code.variables[capture.id].mutable;
+        let mut changes = capture.whole || capture.part && !ty.is_reference();
+        for &probe in capture.methods {
+            let receiver = self.describe(self.callee(probe)?).receiver;
+            changes |= receiver.mutable && receiver.depth > ty.reference_depth();
+        }
+        // An array would be dear to copy, and indexing borrows the whole of it.
+        Ok(is_mutable && !changes && !matches!(ty, Ty::Array(..)))
     }
 
     pub(super) fn call_closure(&mut self, closure: &Expr, arguments: &[Expr]) -> Flow<Val> {
@@ -237,7 +255,9 @@ impl Lowering {
         let closure = self.stateful(closure)?;
         let mut frame = Frame::new(instance.clone(), &tree.lambda);
         frame.tracks_caller = instance.code.track_caller;
-        for (index, (&id, &is_pointer)) in tree.captures.iter().zip(by_pointer).enumerate() {
+        for (index, (&Capture { id, .. }, &is_pointer)) in
+            tree.captures.iter().zip(by_pointer).enumerate()
+        {
             let field = self.part(&closure, index as u64)?;
             frame.variables[id] = Some(match if is_pointer { self.deref(field)? } else { field } {
                 Place::Elements(Val { ty: Ty::Slice { element, array: Some(n), .. }, parts }) => {
@@ -254,7 +274,7 @@ impl Lowering {
         if let Place::Value(value) = &closure
             && let Some(Kind::Closure(ClosureTy { instance, tree, .. })) = value.ty.kind()
             && tree.moves
-            && tree.captures.iter().any(|&id| instance.code.variables[id].mutable)
+            && tree.captures.iter().any(|capture| instance.code.variables[capture.id].mutable)
         {
             return Ok(Place::Memory(value.ty.clone(), self.spill(value, true)?));
         }

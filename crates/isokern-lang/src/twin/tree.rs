@@ -42,9 +42,20 @@ pub struct Lambda {
 }
 
 pub struct Closure {
-    pub captures: &'static [VariableId],
+    pub captures: &'static [Capture],
     pub moves: bool,
     pub lambda: Lambda,
+}
+
+/// A variable that a closure uses, and how the closure may change it.
+pub struct Capture {
+    pub id: VariableId,
+    /// It may be assigned as a whole.
+    pub whole: bool,
+    /// A field or an element may be assigned, or what it refers to.
+    pub part: bool,
+    /// The methods of which it is the receiver.
+    pub methods: &'static [Probe],
 }
 
 /// How a binding takes its value.

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnType, Type};
 
-use super::{Body, Question};
+use super::{Body, Change, Question};
 use crate::syntax::{
     bare_expr, bare_type, hidden, is_capitalised, is_slice_reference, private_at, sibling,
     unsupported,
@@ -56,6 +56,7 @@ impl Body {
         let mut path = match bare_expr(&call.func) {
             Expr::Path(path) if self.variable(&call.func).is_none() => path.clone(),
             _ => {
+                self.mark_part(&call.func);
                 let (closure, arguments) = (self.expr(&mut call.func)?, self.each(&mut call.args)?);
                 return Ok(quote!(E::Invoke(&#closure, #arguments)));
             }
@@ -104,11 +105,16 @@ impl Body {
                            variable: call it on the expression that makes the iterator";
             return Err(unsupported(&call.method, message));
         }
-        self.mark_replaced(&call.receiver);
+        let variable = self.variable(&call.receiver);
+        match variable {
+            Some(id) => self.variables[id].replaced = true,
+            None => self.mark_part(&call.receiver),
+        }
         let (receiver, arguments) = (self.expr(&mut call.receiver)?, self.each(&mut call.args)?);
         let span = call.method.span();
         call.method = sibling(&call.method);
         let probe = self.resolve(expr, span);
+        self.changes.extend(variable.map(|id| (id, Change::Method(probe))));
         Ok(quote!(E::Method(#probe, &#receiver, #arguments)))
     }
 
@@ -124,6 +130,7 @@ impl Body {
             return Err(unsupported(token, "kernel code cannot be `async`"));
         }
         let (outer_variables, earlier_uses) = (self.variables.len(), self.uses.len());
+        let earlier_changes = self.changes.len();
         let outer_targets = std::mem::take(&mut self.targets);
         let walked = self.scoped(|body| {
             let parameters = closure.inputs.iter_mut().map(|input| body.irrefutable(input));
@@ -137,6 +144,7 @@ impl Body {
         captures.retain(|&id| id < outer_variables);
         captures.sort_unstable();
         captures.dedup();
+        let captures = captures.into_iter().map(|id| capture(id, &self.changes[earlier_changes..]));
         let (value, moves) = (&closure.body, closure.capture.is_some());
         // A closure is borrow-checked on its own, so it needs its own `loop {}`.
         *closure.body = Expr::Verbatim(quote!({ loop {} (#value) }));
@@ -154,6 +162,15 @@ impl Body {
             })
         })
     }
+}
+
+fn capture(id: usize, changes: &[(usize, Change)]) -> TokenStream {
+    let [whole, part] = [Change::Whole, Change::Part].map(|kind| changes.contains(&(id, kind)));
+    let methods = changes.iter().filter_map(|&(changed, change)| match change {
+        Change::Method(probe) if changed == id => Some(probe),
+        _ => None,
+    });
+    quote!(__tree::Capture { id: #id, whole: #whole, part: #part, methods: &[#(#methods),*] })
 }
 
 /// `f::<T>` becomes `f::sibling::<T>`, on the type that shares its name, and `Type::f` becomes

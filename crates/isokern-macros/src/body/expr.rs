@@ -200,6 +200,7 @@ impl Body {
     fn binary(&mut self, binary: &mut ExprBinary) -> syn::Result<TokenStream> {
         if Operator::of(&binary.op).is_some_and(|(_, assigns)| assigns) {
             self.check_writable(&binary.left)?;
+            self.mark_part(&binary.left);
         }
         let (left, right) = (self.expr(&mut binary.left)?, self.expr(&mut binary.right)?);
         let Some((operator, assigns)) = Operator::of(&binary.op) else {

@@ -28,6 +28,15 @@ struct Variable {
     replaced: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Whole,
+    /// A field or an element, or what it refers to.
+    Part,
+    /// It is the receiver of the method with this probe.
+    Method(usize),
+}
+
 /// A loop or a labelled block.
 struct Target {
     id: usize,
@@ -56,6 +65,8 @@ pub struct Body {
     scope: Vec<(String, usize)>,
     /// Each use of a variable so far, from which closures learn their captures.
     uses: Vec<usize>,
+    /// Each place so far where one may change, which decides how it is captured.
+    changes: Vec<(usize, Change)>,
     targets: Vec<Target>,
     target_count: usize,
     probes: Vec<(Ident, Question)>,
@@ -70,6 +81,7 @@ impl Body {
             variables: Vec::new(),
             scope: Vec::new(),
             uses: Vec::new(),
+            changes: Vec::new(),
             targets: Vec::new(),
             target_count: 0,
             probes: Vec::new(),
@@ -157,10 +169,18 @@ impl Body {
         }
     }
 
-    fn mark_replaced(&mut self, expr: &Expr) {
-        if let Some(id) = self.variable(expr) {
+    /// Notes that a place may be written or mutably borrowed.
+    fn mark_replaced(&mut self, place: &Expr) {
+        if let Some(id) = self.variable(place) {
             self.variables[id].replaced = true;
+            self.changes.push((id, Change::Whole));
+        } else {
+            self.mark_part(place);
         }
+    }
+
+    fn mark_part(&mut self, place: &Expr) {
+        self.changes.extend(self.root(place).map(|id| (id, Change::Part)));
     }
 
     /// Forgets the variables that `walk` declares.

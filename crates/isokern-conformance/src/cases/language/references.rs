@@ -33,6 +33,16 @@ fn inner<'a>(outer: &&'a u32) -> &'a u32 {
     outer
 }
 
+#[derive(Value)]
+struct Ticket(u32);
+
+#[func]
+impl Ticket {
+    fn punch(&mut self) {
+        self.0 += 1;
+    }
+}
+
 agreeing! {
     #[expect(clippy::needless_borrow, reason = "that is what is tested")]
     fn a_needless_borrow_changes_nothing(x) {
@@ -59,6 +69,47 @@ agreeing! {
         let Some(&optional) = optional else { return -1 };
         (*named + *returned * 2 + *held.number * 4 + optional * 8 + passed * 16 + *source) as i64
     }
+
+    fn closures_capture_no_more_than_rust_does(x) {
+        let (values, mut first, mut second) = ([x, 2, 3], [0, 0], [0, 0]);
+        let (mut rest, mut out, mut ticket) = (&values[..], &mut first[..], Ticket(x));
+        let at = |index: usize| rest[index] + rest.len() as u32;
+        let mut put = |value| out[0] += value;
+        let redeem = || {
+            let taken = ticket;
+            taken.0
+        };
+        (rest, out, ticket) = (&rest[1..], &mut second[..], Ticket(1000));
+        put(at(0));
+        out[1] = rest[0];
+        (first[0] * 10_000 + second[0] + second[1] + redeem() * 100 + ticket.0) as i64
+    }
+
+    fn closures_change_what_they_borrow(x) {
+        let (mut sum, mut pair, mut ticket, mut count) = (0, (Ticket(x), 1), Ticket(x), x);
+        let (mut option, mut rest) = (Some(x), &[1, 2, 3][..]);
+        let mut next = move || {
+            count += 1;
+            count
+        };
+        let mut step = || {
+            sum += next();
+            pair.0.punch();
+            ticket.punch();
+            if let Some(ref mut value) = option {
+                *value += 5;
+            }
+            rest = &rest[1..];
+        };
+        step();
+        step();
+        (sum + pair.0.0 * 3 + ticket.0 * 5 + option.unwrap_or(0) * 7 + rest[0] * 11 + next()) as i64
+    }
 }
 
-cases![a_needless_borrow_changes_nothing, a_coerced_reference_outlives_its_source];
+cases![
+    a_needless_borrow_changes_nothing,
+    a_coerced_reference_outlives_its_source,
+    closures_capture_no_more_than_rust_does,
+    closures_change_what_they_borrow,
+];
