@@ -152,12 +152,15 @@ impl Lowering {
     fn sequence(&mut self, iterator: Val) -> Flow<Sequence> {
         let ty = iterator.ty.clone();
         let is = |shape| ty.is(shape);
-        if let Ty::Array(..) | Ty::Slice { .. } | Ty::Ref(_) = ty {
-            let place = self.peel(Place::Value(iterator))?;
-            if let Some(Kind::Struct(_)) = self.place_type(&place).kind() {
-                return self.error("kernel code cannot loop over a borrowed iterator");
-            }
-            let slice = self.elements(place, false)?;
+        if let Ty::Ref(_) = ty {
+            return self.borrowed_iterator(&ty);
+        }
+        if is(&shapes::INTO_ITER) {
+            let array = self.read_part(&Place::Value(iterator), 0)?;
+            return self.sequence(array);
+        }
+        if let Ty::Array(..) | Ty::Slice { .. } = ty {
+            let slice = self.elements(Place::Value(iterator), false)?;
             let (count, mut items) = (slice.parts[1], Items::Elements(slice));
             if let Ty::Array(..) = ty {
                 items = Items::Copied(items.into());
@@ -208,6 +211,14 @@ impl Lowering {
             Some(count) if is(&SKIP) => self.skip(inner, count.parts[0]),
             Some(step) => self.step_by(inner, step.parts[0]),
         })
+    }
+
+    /// A loop counts positions and never advances its iterator, so nobody may look at that later.
+    pub(crate) fn borrowed_iterator<T>(&self, ty: impl std::fmt::Display) -> Flow<T> {
+        self.error(format!(
+            "kernel code cannot loop over a `{ty}`: it loops over ranges, arrays and slices, and \
+             over an iterator only by value"
+        ))
     }
 
     fn numbers(&mut self, range: &Val) -> Flow<Sequence> {

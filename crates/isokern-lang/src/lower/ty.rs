@@ -120,6 +120,7 @@ pub(crate) mod shapes {
         RANGE_TO "..b" { end }
         RANGE_TO_INCLUSIVE "..=b" { end }
         RANGE_FULL ".." {}
+        INTO_ITER "into_iter()" { array }
         REV "rev()" { inner }
         STEP_BY "step_by()" { inner step }
         ENUMERATE "enumerate()" { inner }

@@ -6,34 +6,36 @@ use std::ops::{Range, RangeInclusive};
 use isokern_ir::{Compare, FaultKind};
 
 use crate::lower::{Flow, Lowering, Place, Shape, Ty, Val, shapes};
+use crate::twin::Declared;
+use crate::twin::probe::Slot;
 use crate::twin::tree::Operator;
 use crate::value::Leaves;
 use crate::{Value, func, only_in_kernels};
 
 #[func(extend)]
 impl<I: Iterator> IteratorMethods<I> for I {
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::REV))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::REV))]
     fn rev(self) -> Rev<I> {}
 
-    #[intrinsic(step_by)]
+    #[intrinsic(step_by::<I>)]
     fn step_by(self, step: usize) -> StepBy<I> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::ENUMERATE))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::ENUMERATE))]
     fn enumerate(self) -> Enumerate<I> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::ZIP))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::ZIP))]
     fn zip<U: IntoIterator>(self, other: U) -> Zip<I, U::IntoIter> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::COPIED))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::COPIED))]
     fn copied(self) -> Copied<I> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::TAKE))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::TAKE))]
     fn take(self, count: usize) -> Take<I> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::SKIP))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::SKIP))]
     fn skip(self, count: usize) -> Skip<I> {}
 
-    #[intrinsic(|lowering, arguments| adapt(lowering, arguments, &shapes::MAP))]
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::MAP))]
     fn map<B, F: FnMut(I::Item) -> B>(self, change: F) -> Map<I, F> {}
 
     #[inline(always)]
@@ -143,7 +145,10 @@ impl<T: PartialOrd> InclusiveMethods<T> for RangeInclusive<T> {
     }
 }
 
-fn adapt(lowering: &mut Lowering, arguments: &[Place], shape: &'static Shape) -> Flow<Val> {
+fn adapt<I>(lowering: &mut Lowering, arguments: &[Place], shape: &'static Shape) -> Flow<Val> {
+    if Declared::of(Slot::<I>::new()).depth > 0 {
+        return lowering.borrowed_iterator("&mut impl Iterator");
+    }
     // A slice's iterator is the slice, which as a receiver has been dereferenced.
     let fields = arguments.iter().map(|argument| match argument {
         Place::Elements(slice) => Ok(slice.clone()),
@@ -153,11 +158,11 @@ fn adapt(lowering: &mut Lowering, arguments: &[Place], shape: &'static Shape) ->
     lowering.structure(shape, fields)
 }
 
-fn step_by(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
+fn step_by<I>(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
     let (step, zero) = (lowering.read(&arguments[1])?.parts[0], lowering.constant(0u64));
     let advances = lowering.compare(Compare::Ne, step, zero);
     lowering.check(advances, FaultKind::Assertion, "assertion failed: step != 0", &[]);
-    adapt(lowering, arguments, &shapes::STEP_BY)
+    adapt::<I>(lowering, arguments, &shapes::STEP_BY)
 }
 
 fn bound(lowering: &mut Lowering, arguments: &[Place], name: &str) -> Flow<Val> {

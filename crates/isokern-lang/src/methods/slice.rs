@@ -2,7 +2,7 @@
 
 use std::slice::{Iter, IterMut};
 
-use crate::lower::{Flow, Lowering, Place, Val};
+use crate::lower::{Flow, Lowering, Place, Val, shapes};
 use crate::{Value, func};
 
 #[func(extend)]
@@ -139,7 +139,10 @@ impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {
         std::array::from_fn(|index| change(self[index]))
     }
 
-    #[intrinsic(|lowering, arguments| lowering.read(&arguments[0]))]
+    #[intrinsic(|lowering, arguments| {
+        let array = lowering.read(&arguments[0])?;
+        lowering.structure(&shapes::INTO_ITER, vec![array])
+    })]
     fn into_iter(self) -> std::array::IntoIter<T, N> {}
 }
 

@@ -203,7 +203,33 @@ fn a_users_deref_is_refused_where_rustc_inserts_it(queue: &Queue) -> Result<()> 
     Ok(())
 }
 
+fn a_borrowed_iterator_is_refused(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn slice(values: &[u32]) {
+        let mut elements = values.iter();
+        for _ in &mut elements {}
+    }
+
+    #[kernel]
+    fn array() {
+        let mut numbers = [1, 2].into_iter();
+        for _ in &mut numbers {}
+    }
+
+    #[kernel]
+    fn adapted() {
+        let mut range = 0..4;
+        for _ in (&mut range).take(2) {}
+    }
+    let (one, words) = (Grid::items(1), "an iterator only by value");
+    assert_refused(slice::launch(queue, one, &queue.zeros(2)?), words, "&mut elements");
+    assert_refused(array::launch(queue, one), words, "&mut numbers");
+    assert_refused(adapted::launch(queue, one), words, "&mut range");
+    Ok(())
+}
+
 cases![
+    a_borrowed_iterator_is_refused,
     a_users_deref_is_refused_where_rustc_inserts_it,
     mutual_recursion_is_refused_every_time,
     operators_without_twins_are_never_guessed,
