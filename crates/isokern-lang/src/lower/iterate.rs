@@ -1,9 +1,10 @@
 //! `for` loops.
 //!
 //! Every iterator that kernel code has can give its item at any position, so a loop counts
-//! positions. Plain ranges count their own values instead, which is the shape the passes know.
+//! positions, and passes over those that a `filter` rejects. Plain ranges count their own values
+//! instead, which is the shape the passes know.
 
-use isokern_ir::{Binary, Compare, ExitKind, Op, Shown, Type, Unary, Value, Values};
+use isokern_ir::{Binary, Compare, ExitKind, Label, Op, Shown, Type, Unary, Value, Values};
 
 use super::{Flow, Join, Kind, Lowering, Place, Target, Ty, Val, shapes};
 use crate::twin::tree::{Expr, Operator, Pattern, TargetId};
@@ -35,15 +36,32 @@ enum Items {
     Pairs(Box<Items>, Box<Items>),
     /// With the closure.
     Mapped(Box<Items>, Place),
+    /// With the closure.
+    Filtered(Box<Items>, Place),
+    /// Sub-slices that begin `step` apart. The slice's end may cut the last one short.
+    Pieces {
+        slice: Val,
+        step: Value,
+        width: Value,
+        is_cut: bool,
+    },
 }
 
 impl Items {
     fn calls_closure(&self) -> bool {
         match self {
-            Items::Numbers(..) | Items::Elements(_) => false,
+            Items::Numbers(..) | Items::Elements(_) | Items::Pieces { .. } => false,
             Items::Copied(inner) | Items::Spaced { inner, .. } => inner.calls_closure(),
             Items::Pairs(left, right) => left.calls_closure() || right.calls_closure(),
-            Items::Mapped(..) => true,
+            Items::Mapped(..) | Items::Filtered(..) => true,
+        }
+    }
+
+    /// Whether some positions have no item.
+    fn has_gaps(&self) -> bool {
+        match self {
+            Items::Copied(inner) | Items::Mapped(inner, _) => inner.has_gaps(),
+            _ => matches!(self, Items::Filtered(..)),
         }
     }
 }
@@ -74,11 +92,11 @@ impl Lowering {
             let has_item = lowering.less(ty, counter[0], end)?;
             let is_done = lowering.unary(Unary::Not, has_item);
             lowering.builder().exit_if(is_done, ExitKind::Break(leave), &[]);
-            let item = match &items {
-                Some(items) => lowering.item(items, counter[0])?,
-                None => Val::new(Ty::Scalar(ty), counter),
-            };
             let body = lowering.region(&[], ExitKind::Yield, |lowering, _| {
+                let item = match &items {
+                    Some(items) => lowering.item(items, counter[0], next)?,
+                    None => Val::new(Ty::Scalar(ty), counter),
+                };
                 lowering.bind(pattern, &Place::Value(item))?;
                 lowering.value(body).map(|_| Values::new())
             })?;
@@ -170,15 +188,25 @@ impl Lowering {
         if is(&shapes::RANGE) || is(&shapes::RANGE_INCLUSIVE) || is(&shapes::RANGE_FROM) {
             return self.numbers(&iterator);
         }
-        use shapes::{COPIED, ENUMERATE, MAP, REV, SKIP, STEP_BY, TAKE, ZIP};
-        if ![&COPIED, &ENUMERATE, &MAP, &REV, &SKIP, &STEP_BY, &TAKE, &ZIP].into_iter().any(is) {
+        if is(&shapes::PIECES) {
+            return self.pieces(iterator);
+        }
+        use shapes::{COPIED, ENUMERATE, FILTER, MAP, REV, SKIP, STEP_BY, TAKE, ZIP};
+        if ![&COPIED, &ENUMERATE, &FILTER, &MAP, &REV, &SKIP, &STEP_BY, &TAKE, &ZIP]
+            .into_iter()
+            .any(is)
+        {
             return self.error(format!(
                 "kernel code cannot loop over a `{ty}`: it loops over ranges, arrays and slices"
             ));
         }
         let parts = self.parts(iterator)?;
         let inner = self.sequence(parts[0].clone())?;
-        if inner.items.calls_closure() && ![&COPIED, &ENUMERATE, &MAP, &TAKE].into_iter().any(is) {
+        let keeps_positions = [&COPIED, &FILTER, &MAP].into_iter().any(is);
+        if inner.items.has_gaps() && !keeps_positions {
+            return self.after_filter(&ty);
+        }
+        if inner.items.calls_closure() && !keeps_positions && !is(&ENUMERATE) && !is(&TAKE) {
             // `std` would also call the closure for items that are then passed over.
             return self.error(format!("kernel code cannot have `{ty}` after `map()`: swap them"));
         }
@@ -198,11 +226,18 @@ impl Lowering {
             }
             Some(other) if is(&ZIP) => {
                 let other = self.sequence(other.clone())?;
+                if other.items.has_gaps() {
+                    return self.after_filter(&ty);
+                }
                 self.shorter(inner, other, |a, b| Items::Pairs(a.into(), b.into()))
             }
             Some(change) if is(&MAP) => {
                 let change = self.stateful(Place::Value(change.clone()))?;
                 Sequence { items: Items::Mapped(inner.items.into(), change), ..inner }
+            }
+            Some(test) if is(&FILTER) => {
+                let test = self.stateful(Place::Value(test.clone()))?;
+                Sequence { items: Items::Filtered(inner.items.into(), test), ..inner }
             }
             Some(count) if is(&TAKE) => {
                 let limit = self.counted_sequence(Items::Numbers(POSITION, zero), count.parts[0]);
@@ -219,6 +254,24 @@ impl Lowering {
             "kernel code cannot loop over a `{ty}`: it loops over ranges, arrays and slices, and \
              over an iterator only by value"
         ))
+    }
+
+    fn after_filter<T>(&self, ty: &Ty) -> Flow<T> {
+        self.error(format!("kernel code cannot have `{ty}` after `filter()`: use a loop with `if`"))
+    }
+
+    fn pieces(&mut self, iterator: Val) -> Flow<Sequence> {
+        let [slice, count, step, width, is_cut] = &self.parts(iterator)?[..] else {
+            return self.malformed();
+        };
+        let is_cut = self.known(is_cut.parts[0]) != Some(0);
+        let items = Items::Pieces {
+            slice: slice.clone(),
+            step: step.parts[0],
+            width: width.parts[0],
+            is_cut,
+        };
+        Ok(self.counted_sequence(items, count.parts[0]))
     }
 
     fn numbers(&mut self, range: &Val) -> Flow<Sequence> {
@@ -272,7 +325,8 @@ impl Lowering {
         Sequence { items, is_empty: inner.is_empty, last, count }
     }
 
-    fn item(&mut self, items: &Items, position: Value) -> Flow<Val> {
+    /// Where there is none, control leaves the block `next`.
+    fn item(&mut self, items: &Items, position: Value, next: Label) -> Flow<Val> {
         match *items {
             Items::Numbers(ty, start) => {
                 let offset = self.convert_scalar(position, POSITION, ty);
@@ -283,7 +337,7 @@ impl Lowering {
                 self.borrow(&element, false)
             }
             Items::Copied(ref inner) => {
-                let reference = self.item(inner, position)?;
+                let reference = self.item(inner, position, next)?;
                 let element = self.deref(Place::Value(reference))?;
                 self.read(&element)
             }
@@ -294,14 +348,31 @@ impl Lowering {
                     let offset = self.binary(Binary::Mul, position, step);
                     self.binary(Binary::Add, first, offset)
                 };
-                self.item(inner, position)
+                self.item(inner, position, next)
             }
             Items::Mapped(ref inner, ref change) => {
-                let item = self.item(inner, position)?;
+                let item = self.item(inner, position, next)?;
                 self.invoke(change.clone(), vec![item])
             }
+            Items::Filtered(ref inner, ref test) => {
+                let item = self.item(inner, position, next)?;
+                let borrowed = self.borrow(&Place::Value(item.clone()), false)?;
+                let is_kept = self.invoke(test.clone(), vec![borrowed])?.parts[0];
+                let is_dropped = self.unary(Unary::Not, is_kept);
+                self.builder().exit_if(is_dropped, ExitKind::Break(next), &[]);
+                Ok(item)
+            }
+            Items::Pieces { ref slice, step, mut width, is_cut } => {
+                let start = self.binary(Binary::Mul, position, step);
+                if is_cut {
+                    let left = self.binary(Binary::Sub, slice.parts[1], start);
+                    width = self.binary(Binary::UMin, width, left);
+                }
+                self.unchecked_slice(slice, start, width)
+            }
             Items::Pairs(ref left, ref right) => {
-                let pair = vec![self.item(left, position)?, self.item(right, position)?];
+                let pair =
+                    vec![self.item(left, position, next)?, self.item(right, position, next)?];
                 self.record(Kind::Tuple, pair)
             }
         }

@@ -129,6 +129,8 @@ pub(crate) mod shapes {
         TAKE "take()" { inner count }
         SKIP "skip()" { inner count }
         MAP "map()" { inner change }
+        FILTER "filter()" { inner test }
+        PIECES "chunks()" { elements count step width is_cut }
         ATOMIC "Atomic<_>" { value }
         VIEW "View<_>" { elements shape }
     }

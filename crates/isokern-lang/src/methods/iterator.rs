@@ -1,6 +1,8 @@
 //! The methods of iterators and ranges. An adaptor only records itself, for the loop to read.
 
-use std::iter::{Copied, Enumerate, Map, Product, Rev, Skip, StepBy, Sum, Take, Zip};
+use std::iter::{
+    Cloned, Copied, Enumerate, Filter, Map, Product, Rev, Skip, StepBy, Sum, Take, Zip,
+};
 use std::ops::{Range, RangeInclusive};
 
 use isokern_ir::{Compare, FaultKind};
@@ -38,6 +40,49 @@ impl<I: Iterator> IteratorMethods<I> for I {
     #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::MAP))]
     fn map<B, F: FnMut(I::Item) -> B>(self, change: F) -> Map<I, F> {}
 
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::COPIED))]
+    fn cloned<'a, T: Copy + 'a>(self) -> Cloned<I>
+    where
+        I: Iterator<Item = &'a T>,
+    {
+    }
+
+    #[intrinsic(|lowering, arguments| adapt::<I>(lowering, arguments, &shapes::FILTER))]
+    fn filter<F: FnMut(&I::Item) -> bool>(self, test: F) -> Filter<I, F> {}
+
+    #[inline(always)]
+    fn count(self) -> usize {
+        self.fold(0, |count, _| count + 1)
+    }
+
+    #[inline(always)]
+    fn reduce<F: FnMut(I::Item, I::Item) -> I::Item>(self, mut combine: F) -> Option<I::Item>
+    where
+        I::Item: Value,
+    {
+        self.fold(None, |result, item| match result {
+            Some(result) => Some(combine(result, item)),
+            None => Some(item),
+        })
+    }
+
+    /// Of equal items `std` gives the first here, and the last in `max`.
+    #[inline(always)]
+    fn min(self) -> Option<I::Item>
+    where
+        I::Item: Ord + Value,
+    {
+        self.reduce(|least, item| if item < least { item } else { least })
+    }
+
+    #[inline(always)]
+    fn max(self) -> Option<I::Item>
+    where
+        I::Item: Ord + Value,
+    {
+        self.reduce(|most, item| if item < most { most } else { item })
+    }
+
     #[inline(always)]
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, initial: B, mut combine: F) -> B {
         let mut result = initial;
@@ -64,7 +109,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
         self.fold(empty_product::<P, I::Item>(), |product, item| multiply(product, item))
     }
 
-    /// `std` lets `any` and `all` stop part of the way and go on later, and kernel code cannot.
+    /// `std` lets this and the next three stop part of the way and go on later, and kernel code cannot.
     #[inline(always)]
     fn any<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
         for item in self {
@@ -78,6 +123,31 @@ impl<I: Iterator> IteratorMethods<I> for I {
     #[inline(always)]
     fn all<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
         !self.any(|item| !test(item))
+    }
+
+    #[inline(always)]
+    fn position<F: FnMut(I::Item) -> bool>(self, mut test: F) -> Option<usize> {
+        let mut position = 0;
+        for item in self {
+            if test(item) {
+                return Some(position);
+            }
+            position += 1;
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn find<F: FnMut(&I::Item) -> bool>(self, mut test: F) -> Option<I::Item>
+    where
+        I::Item: Value,
+    {
+        for item in self {
+            if test(&item) {
+                return Some(item);
+            }
+        }
+        None
     }
 }
 

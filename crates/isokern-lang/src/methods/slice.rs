@@ -1,9 +1,9 @@
 //! The methods of slices and arrays.
 
-use std::slice::{Iter, IterMut};
+use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Windows};
 
 use crate::lower::{Flow, Lowering, Place, Val, shapes};
-use crate::{Value, func};
+use crate::{Value, func, only_in_kernels};
 
 #[func(extend)]
 impl<T> SliceMethods<T> for [T] {
@@ -20,6 +20,36 @@ impl<T> SliceMethods<T> for [T] {
 
     #[intrinsic(whole)]
     fn iter_mut(&mut self) -> IterMut<'_, T> {}
+
+    #[inline(always)]
+    fn chunks(&self, size: usize) -> Chunks<'_, T> {
+        assert!(size != 0, "chunk size must be non-zero");
+        pieces(self, self.len().div_ceil(size), size, size, true)
+    }
+
+    #[inline(always)]
+    fn chunks_mut(&mut self, size: usize) -> ChunksMut<'_, T> {
+        assert!(size != 0, "chunk size must be non-zero");
+        pieces(self, self.len().div_ceil(size), size, size, true)
+    }
+
+    #[inline(always)]
+    fn chunks_exact(&self, size: usize) -> ChunksExact<'_, T> {
+        assert!(size != 0, "chunk size must be non-zero");
+        pieces(self, self.len() / size, size, size, false)
+    }
+
+    #[inline(always)]
+    fn chunks_exact_mut(&mut self, size: usize) -> ChunksExactMut<'_, T> {
+        assert!(size != 0, "chunk size must be non-zero");
+        pieces(self, self.len() / size, size, size, false)
+    }
+
+    #[inline(always)]
+    fn windows(&self, size: usize) -> Windows<'_, T> {
+        assert!(size != 0, "window size must be non-zero");
+        pieces(self, self.len().saturating_sub(size - 1), 1, size, false)
+    }
 
     #[intrinsic(unchecked)]
     unsafe fn get_unchecked(&self, index: usize) -> &T {}
@@ -144,6 +174,16 @@ impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {
         lowering.structure(&shapes::INTO_ITER, vec![array])
     })]
     fn into_iter(self) -> std::array::IntoIter<T, N> {}
+}
+
+/// An iterator over `count` sub-slices, which lie inside the slice unless they may be cut.
+#[func]
+#[intrinsic(|lowering, arguments| {
+    let fields = arguments.iter().map(|argument| lowering.read(argument)).collect::<Flow<_>>()?;
+    lowering.structure(&shapes::PIECES, fields)
+})]
+fn pieces<T, I>(_slice: &[T], _count: usize, _step: usize, _width: usize, _is_cut: bool) -> I {
+    only_in_kernels("pieces")
 }
 
 fn whole(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {

@@ -97,7 +97,7 @@ impl Body {
             })?;
             return self.expr(expr);
         }
-        if (call.method == "any" || call.method == "all")
+        if ["any", "all", "position", "find"].iter().any(|name| call.method == name)
             && matches!(call.args.first(), Some(Expr::Closure(_)))
             && self.variable(&call.receiver).is_some_and(|id| self.variables[id].mutable)
         {

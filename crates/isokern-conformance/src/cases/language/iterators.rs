@@ -90,6 +90,51 @@ agreeing! {
             + (1.0 / empty < 0.0) as i64
             + (5..=x).contains(&40) as i64
     }
+
+    fn iterators_are_filtered_and_searched(x) {
+        let (values, mut log) = ([x % 9, 3, 8, x % 4, 3, 7], 0);
+        let part = &values[..x as usize % 7];
+        let is_odd = |n: &u32| n % 2 == 1;
+        let mut odd_sum = 0;
+        for n in part.iter().cloned().filter(is_odd).map(|n| n * 3).filter(|&n| n != 21) {
+            odd_sum += n;
+        }
+        mix(&mut log, odd_sum as i64);
+        mix(&mut log, part.iter().filter(|&&n| n > 3).count() as i64);
+        mix(&mut log, part.iter().min().map_or(-1, |&n| n as i64));
+        mix(&mut log, part.iter().map(|&n| -(n as i64)).max().unwrap_or(1));
+        mix(&mut log, part.iter().zip(0..9).max().map_or(-1, |(_, index)| index));
+        mix(&mut log, part.iter().filter(|n| is_odd(n)).position(|&n| n == 7).map_or(-1, |n| n as i64));
+        mix(&mut log, (0..x).rev().find(|n| n % 7 == 3).map_or(-1, |n| n as i64));
+        mix(&mut log, part.iter().map(|&n| n as i64).reduce(|a, b| a * 3 - b).unwrap_or(5));
+        log
+    }
+
+    fn equal_extremes_are_chosen_as_in_std(x) {
+        let (mut low, mut high) = ([2, x % 3, 1, x % 3], [x % 3, 1, x % 3, 0]);
+        *low.iter_mut().min().unwrap() += 5;
+        *high.iter_mut().max().unwrap() += 5;
+        digest(low.iter().zip(&high).map(|(a, b)| (a * 10 + b) as i64))
+    }
+
+    fn slices_are_cut_into_pieces(x) {
+        let (mut values, size, mut log) = ([3, 1, 4, 1, 5, 9, 2], x as usize / 8 + 1, 0);
+        let part = &mut values[..x as usize % 8];
+        for (index, chunk) in part.chunks_mut(size).enumerate() {
+            chunk[chunk.len() - 1] += index as i64 * 10 + 10;
+        }
+        part.chunks_exact_mut(size).for_each(|chunk| chunk.reverse());
+        for chunk in part.chunks(size).rev() {
+            mix(&mut log, digest(chunk.iter().copied()));
+        }
+        for (chunk, window) in part.chunks_exact(size).zip(part.windows(size).skip(1)) {
+            mix(&mut log, chunk[0] * window[size - 1]);
+        }
+        mix(&mut log, part.windows(size).count() as i64);
+        mix(&mut log, part.windows(2).filter(|pair| pair[0] < pair[1]).count() as i64);
+        mix(&mut log, part.chunks(usize::MAX).count() as i64);
+        log
+    }
 }
 
 cases![
@@ -99,4 +144,7 @@ cases![
     open_ranges_run_until_a_break,
     slices_are_walked_and_written,
     iterators_are_folded,
+    iterators_are_filtered_and_searched,
+    equal_extremes_are_chosen_as_in_std,
+    slices_are_cut_into_pieces,
 ];

@@ -228,7 +228,24 @@ fn a_borrowed_iterator_is_refused(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn positions_are_not_counted_after_a_filter(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn numbered() {
+        for _ in (0..9).filter(|n| n % 2 == 0).map(|n| n + 1).enumerate() {}
+    }
+
+    #[kernel]
+    fn paired() {
+        for _ in (0..9).zip((0..9).filter(|n| n % 2 == 0)) {}
+    }
+    let one = Grid::items(1);
+    assert_refused(numbered::launch(queue, one), "`enumerate()` after `filter()`", ".enumerate()");
+    assert_refused(paired::launch(queue, one), "`zip()` after `filter()`", ".zip(");
+    Ok(())
+}
+
 cases![
+    positions_are_not_counted_after_a_filter,
     a_borrowed_iterator_is_refused,
     a_users_deref_is_refused_where_rustc_inserts_it,
     mutual_recursion_is_refused_every_time,
