@@ -242,7 +242,7 @@ macro_rules! std_enums {
         impl Value for $ty {
             fn ty() -> Ty {
                 let variants = [$((stringify!($variant), Self::$variant as i64)),*];
-                Ty::enumeration("Ordering", &variants, true)
+                Ty::enumeration("Ordering", &variants, true, true)
             }
 
             fn flatten(&self, leaves: &mut Leaves) {

@@ -11,7 +11,9 @@ use syn::{
     parse_quote,
 };
 
-use crate::operator::{add_overload_bounds, is_overload, overload, require_overloads};
+use crate::operator::{
+    add_overload_bounds, derived_equality, is_overload, overload, require_overloads,
+};
 use crate::shadow;
 use crate::syntax::{bare_type, mentions, unsupported};
 use crate::twin::Twin;
@@ -34,6 +36,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         Item::Fn(function) => expand_function(function),
         Item::Impl(block) => expand_impl(block, form),
         Item::Trait(declaration) => expand_trait(declaration, form),
+        Item::Struct(record) => derived_equality(&record).map(|twin| quote!(#record #twin)),
         Item::Verbatim(item) => Err(unsupported(item, "put `#[func]` on the whole trait")),
         item => Err(unsupported(item, "`#[func]` goes on a function, an `impl` block or a trait")),
     }

@@ -33,7 +33,8 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Lets kernels call a function, or the methods of an `impl` block or a trait.
 ///
-/// The host can still call it, as ordinary Rust.
+/// The host can still call it, as ordinary Rust. Above a struct's `#[derive(PartialEq)]`, it lets
+/// kernels use that `==`.
 #[proc_macro_attribute]
 pub fn func(options: TokenStream, item: TokenStream) -> TokenStream {
     keeping_item_on_error(item, |item| func::expand(options.into(), item))

@@ -1,15 +1,16 @@
 //! Rust's operators, and the twins of their overloads.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    BinOp, ExprPath, GenericArgument, GenericParam, Generics, ImplItem, ItemImpl, Path,
+    BinOp, ExprPath, GenericArgument, GenericParam, Generics, ImplItem, ItemImpl, ItemStruct, Path,
     PathArguments, QSelf, Token, Type, TypeParamBound, TypePath, WherePredicate, parse_quote,
 };
 
-use crate::syntax::private;
+use crate::syntax::{hidden, mentions, private, unsupported};
 use crate::twin::Twin;
 
 const ARITHMETIC: [&str; 8] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor"];
@@ -133,6 +134,34 @@ pub fn overload(block: &mut ItemImpl) -> syn::Result<TokenStream> {
             }
         }
     })
+}
+
+/// The twin of a struct's derived `==`. A derive cannot see its neighbours, but an attribute above
+/// them can, and so knows that the impl is not a hand-written one.
+pub fn derived_equality(record: &ItemStruct) -> syn::Result<TokenStream> {
+    let derives = record.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+    let mut lists = derives.map(|attribute| attribute.meta.to_token_stream());
+    if !lists.any(|list| mentions(list, "PartialEq")) {
+        let message = "on a struct, `#[func]` goes above a `#[derive(PartialEq)]`, for `==`";
+        return Err(unsupported(&record.ident, message));
+    }
+    let (name, mut generics) = (&record.ident, record.generics.clone());
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.push(parse_quote!(::core::cmp::PartialEq));
+    }
+    let (parameters, passed, conditions) = generics.split_for_impl();
+    let other = hidden("other");
+    let fields =
+        record.fields.iter().zip(record.fields.members()).map(
+            |(field, member)| quote_spanned!(field.ty.span()=> self.#member == #other.#member &&),
+        );
+    overload(&mut syn::parse2(quote_spanned! {name.span()=>
+        impl #parameters PartialEq for #name #passed #conditions {
+            fn eq(&self, #other: &Self) -> bool {
+                #(#fields)* true
+            }
+        }
+    })?)
 }
 
 /// Spells out `Self::Output`, which means nothing outside the operator's own impl.

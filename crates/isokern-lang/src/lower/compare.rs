@@ -22,7 +22,9 @@ impl Lowering {
                 Ok(self.relate_scalars(operator, ty, left.parts[0], right.parts[0]))
             }
             (_, Ty::Enum(kind))
-                if is_equality && kind.has_plain_equality && right.ty == left.ty =>
+                if kind.has_plain_equality
+                    && (is_equality || kind.has_plain_order)
+                    && right.ty == left.ty =>
             {
                 let ty = Shown::Signed(kind.repr);
                 Ok(self.relate_scalars(operator, ty, left.parts[0], right.parts[0]))

@@ -16,10 +16,19 @@ impl Lowering {
     }
 
     pub(super) fn no_overload<T>(&self, name: &str, ty: &Ty) -> Flow<T> {
-        self.error(format!(
-            "kernel code cannot apply `{name}` to a `{ty}` here: the impl needs `#[func]`, and \
-             comparing needs the type by name, not as a generic parameter or part of another"
-        ))
+        let remedy = match name {
+            "PartialEq" => {
+                "put `#[func]` on the impl, or above the `#[derive(PartialEq)]` of a struct"
+            }
+            "PartialOrd" => "write the impl out, with `#[func]`",
+            _ => "put `#[func]` on the impl",
+        };
+        let limit = if name.starts_with("Partial") {
+            ", and compare the type by name, not as a generic parameter or part of another"
+        } else {
+            ""
+        };
+        self.error(format!("kernel code cannot apply `{name}` to a `{ty}` here: {remedy}{limit}"))
     }
 
     /// A number or a `bool`, behind any references.

@@ -39,6 +39,8 @@ pub struct Enumeration {
     pub(crate) variants: Vec<(&'static str, i64)>,
     /// Whether its `==` tells exactly the variants apart.
     pub(crate) has_plain_equality: bool,
+    /// Whether its `<` compares the variants' numbers.
+    pub(crate) has_plain_order: bool,
     pub(crate) repr: Type,
 }
 
@@ -148,10 +150,20 @@ impl Ty {
         name: &'static str,
         variants: &[(&'static str, i64)],
         has_plain_equality: bool,
+        has_plain_order: bool,
     ) -> Ty {
         let is_narrow = variants.iter().all(|&(_, number)| i32::try_from(number).is_ok());
         let repr = if is_narrow { Type::I32 } else { Type::I64 };
-        Ty::Enum(Enumeration { name, variants: variants.into(), has_plain_equality, repr }.into())
+        Ty::Enum(
+            Enumeration {
+                name,
+                variants: variants.into(),
+                has_plain_equality,
+                has_plain_order,
+                repr,
+            }
+            .into(),
+        )
     }
 
     pub(crate) fn unit() -> Ty {

@@ -193,7 +193,7 @@ pub trait LacksOverload {
 
 impl<T> LacksOverload for &Slot<T> {}
 
-/// All the variants of an enum, to be asked whether its `==` is the derived one.
+/// All the variants of an enum, to be asked whether its `==` and `<` are the derived ones.
 pub struct Variants<'a, T>(pub &'a [T]);
 
 pub trait HasEquality {
@@ -214,3 +214,27 @@ pub trait LacksEquality {
 }
 
 impl<T> LacksEquality for &Variants<'_, T> {}
+
+pub trait HasOrder {
+    fn is_by_number(&self, numbers: &[i64]) -> bool;
+}
+
+impl<T: PartialOrd> HasOrder for Variants<'_, T> {
+    fn is_by_number(&self, numbers: &[i64]) -> bool {
+        let numbered = || numbers.iter().copied().zip(self.0);
+        numbered().all(|(i, a)| {
+            numbered().all(|(j, b)| {
+                (a.partial_cmp(b), a < b, a <= b, a > b, a >= b)
+                    == (Some(i.cmp(&j)), i < j, i <= j, i > j, i >= j)
+            })
+        })
+    }
+}
+
+pub trait LacksOrder {
+    fn is_by_number(&self, _: &[i64]) -> bool {
+        false
+    }
+}
+
+impl<T> LacksOrder for &Variants<'_, T> {}

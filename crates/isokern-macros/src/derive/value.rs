@@ -106,12 +106,18 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
     }
     let (private, name) = (private(), input.ident.unraw().to_string());
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+    let all = quote!(#private::probe::Variants(&[#(Self::#variants),*]));
     let names = variants.iter().map(|variant| variant.unraw().to_string());
     let items = quote! {
         fn ty() -> #private::Ty {
-            use #private::probe::{HasEquality as _, LacksEquality as _};
-            let equality = (&#private::probe::Variants(&[#(Self::#variants),*])).is_by_variant();
-            #private::Ty::enumeration(#name, &[#((#names, Self::#variants as i64)),*], equality)
+            use #private::probe::{HasEquality as _, HasOrder as _};
+            use #private::probe::{LacksEquality as _, LacksOrder as _};
+            #private::Ty::enumeration(
+                #name,
+                &[#((#names, Self::#variants as i64)),*],
+                (&#all).is_by_variant(),
+                (&#all).is_by_number(&[#(Self::#variants as i64),*]),
+            )
         }
 
         fn flatten(&self, leaves: &mut #private::Leaves) {

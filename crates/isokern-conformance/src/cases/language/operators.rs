@@ -82,6 +82,24 @@ fn next(counter: &mut usize) -> usize {
     *counter - 1
 }
 
+#[func]
+#[derive(Clone, Copy, PartialEq, Value)]
+struct Point {
+    x: f32,
+    y: f32,
+}
+
+#[func]
+#[derive(Clone, Copy, PartialEq, Value)]
+struct Labelled<T>(Point, T);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Value)]
+enum Level {
+    High = 9,
+    Low = -1,
+    Middle = 4,
+}
+
 agreeing! {
     #[expect(clippy::unnecessary_cast, clippy::excessive_precision, reason = "they are tested")]
     fn literals_have_the_types_that_rustc_infers(x) {
@@ -157,6 +175,14 @@ agreeing! {
         let (least, _) = (x % 5, x).min((2, 30));
         log ^ (least + x.clamp(10, 20) + std::cmp::max(x, 33)) as i64
     }
+
+    fn derived_comparisons_agree(x) {
+        let point = |n: u32| Point { x: [0.0, -0.0, 1.0, f32::NAN][n as usize % 4], y: 2.0 };
+        let level = |n: u32| [Level::High, Level::Low, Level::Middle][n as usize % 3];
+        let (a, b) = (Labelled(point(x), level(x)), Labelled(point(x / 4), level(x / 12)));
+        let answers = [a == b, a.0 != b.0, a.1 < b.1, a.1 >= b.1, a.1.max(b.1) == Level::Middle];
+        answers.iter().fold(0, |bits, &answer| bits * 2 + answer as i64)
+    }
 }
 
 fn a_shared_element_is_updated_from_another(queue: &Queue) -> Result<()> {
@@ -184,4 +210,5 @@ cases![
     structs_overload_operators,
     tuples_and_arrays_compare_in_order,
     a_shared_element_is_updated_from_another,
+    derived_comparisons_agree,
 ];

@@ -244,7 +244,29 @@ fn positions_are_not_counted_after_a_filter(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, PartialEq, Value)]
+enum Rank {
+    First,
+    Second,
+}
+
+impl PartialOrd for Rank {
+    fn partial_cmp(&self, other: &Rank) -> Option<std::cmp::Ordering> {
+        (*other as u8).partial_cmp(&(*self as u8))
+    }
+}
+
+fn an_enums_own_order_is_never_guessed(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn order(rank: Rank) {
+        assert!(rank > Rank::Second);
+    }
+    assert_refused(order::launch(queue, Grid::items(1), Rank::First), "`PartialOrd`", "rank >");
+    Ok(())
+}
+
 cases![
+    an_enums_own_order_is_never_guessed,
     positions_are_not_counted_after_a_filter,
     a_borrowed_iterator_is_refused,
     a_users_deref_is_refused_where_rustc_inserts_it,

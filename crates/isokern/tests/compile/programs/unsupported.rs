@@ -112,6 +112,10 @@ fn hidden_by_an_item(x: u32) -> u32 {
     }
 }
 
+#[func]
+#[derive(Value)]
+struct Incomparable(u32); //~ goes above a `#[derive(PartialEq)]`
+
 fn main() {
     let _ = (Tree::_Leaf, Unordered, Mixed::<u8, u8>);
 }
