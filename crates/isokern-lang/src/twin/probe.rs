@@ -58,7 +58,8 @@ pub(super) fn never_run() -> ! {
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot have a literal of type `{Self}`, or cast to it",
-    note = "it has `bool`, integers of 8 to 64 bits, `usize`, `isize`, `f32` and `f64`"
+    note = "it has `bool`, integers of 8 to 64 bits, `usize`, `isize`, `f32` and `f64`",
+    note = "`carrying_mul` gives both halves of a 64-bit product"
 )]
 pub trait Primitive: Copy {
     const SHOWN: Shown;

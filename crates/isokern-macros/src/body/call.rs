@@ -3,7 +3,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprClosure, ExprPath, Path, PathArguments, PathSegment, ReturnType, Type};
+use syn::{
+    Expr, ExprClosure, ExprMethodCall, ExprPath, Path, PathArguments, PathSegment, ReturnType, Type,
+};
 
 use super::{Body, Change, Question};
 use crate::syntax::{
@@ -97,6 +99,7 @@ impl Body {
             })?;
             return self.expr(expr);
         }
+        self.wrap_function(call);
         if ["any", "all", "position", "find"].iter().any(|name| call.method == name)
             && matches!(call.args.first(), Some(Expr::Closure(_)))
             && self.variable(&call.receiver).is_some_and(|id| self.variables[id].mutable)
@@ -116,6 +119,25 @@ impl Body {
         let probe = self.resolve(expr, span);
         self.changes.extend(variable.map(|id| (id, Change::Method(probe))));
         Ok(quote!(E::Method(#probe, &#receiver, #arguments)))
+    }
+
+    /// A function item has no twin, so `map(f)` becomes `map(|x| f(x))` where the arity is known.
+    fn wrap_function(&self, call: &mut ExprMethodCall) {
+        let arity = match &*call.method.to_string() {
+            "unwrap_or_else" | "or_else" | "then_with" => 0,
+            "map" | "map_or" | "for_each" | "filter" | "any" | "all" | "position" | "find"
+            | "and_then" | "is_some_and" | "is_none_or" => 1,
+            "fold" | "reduce" => 2,
+            _ => return,
+        };
+        let Some(function) = call.args.last_mut() else { return };
+        let Expr::Path(path) = bare_expr(function) else { return };
+        let is_constant = path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident));
+        if !is_constant && self.variable(function).is_none() {
+            let parameters = &[hidden("__first"), hidden("__second")][..arity];
+            *function =
+                syn::parse_quote_spanned!(path.span()=> |#(#parameters),*| #path(#(#parameters),*));
+        }
     }
 
     /// Records the twin that a call of a sibling names, and gives the call its usual type back.

@@ -18,6 +18,9 @@ use crate::twin::check_type;
 impl Body {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> syn::Result<TokenStream> {
         let (span, tree) = match expr {
+            Expr::Lit(syn::ExprLit { lit: Lit::ByteStr(_), .. }) => {
+                return Ok(self.evaluated_on_host(expr));
+            }
             Expr::Lit(literal) => {
                 let (value, span) = (number(&literal.lit)?, literal.lit.span());
                 if let Lit::Bool(value) = &literal.lit {
@@ -299,7 +302,7 @@ pub(super) fn number(literal: &Lit) -> syn::Result<TokenStream> {
         Lit::Bool(value) => int(value.value.into()),
         _ => {
             let message = "kernel code has no strings or characters outside `println!` and \
-                           `assert!`: use bytes, such as `b'a'`";
+                           `assert!`: use bytes, such as `b'a'` or `b\"abc\"`";
             return Err(unsupported(literal, message));
         }
     })

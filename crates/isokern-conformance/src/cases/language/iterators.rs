@@ -12,6 +12,11 @@ fn digest(numbers: impl Iterator<Item = i64>) -> i64 {
     log
 }
 
+#[func]
+fn square(x: u32) -> u32 {
+    x * x
+}
+
 agreeing! {
     fn ranges_may_be_empty_or_reversed(x) {
         let (start, end) = (x as i64 % 7 - 3, x as i64 / 7 - 5);
@@ -135,6 +140,14 @@ agreeing! {
         mix(&mut log, part.chunks(usize::MAX).count() as i64);
         log
     }
+
+    fn functions_stand_for_closures(x) {
+        let most = [x as f32, 20.5].iter().copied().fold(0.0, f32::max);
+        let [a, b] = [x, 3].map(square);
+        let digits = b"0123456789abcdef";
+        let total: i64 = digits[x as usize % 16..].iter().copied().map(i64::from).sum();
+        most as i64 + (a * 100 + b) as i64 + total * 1_000_000
+    }
 }
 
 cases![
@@ -147,4 +160,5 @@ cases![
     iterators_are_filtered_and_searched,
     equal_extremes_are_chosen_as_in_std,
     slices_are_cut_into_pieces,
+    functions_stand_for_closures,
 ];

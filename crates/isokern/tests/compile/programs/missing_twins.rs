@@ -37,8 +37,13 @@ fn builds() -> Bare {
 }
 
 #[func]
-fn passes_function(x: Option<u32>) -> Option<u32> {
-    x.map(host_only) //~ kernel code cannot use a value of type
+fn apply(change: impl Fn(u32) -> u32) -> u32 {
+    change(1)
+}
+
+#[func]
+fn passes_function() -> u32 {
+    apply(host_only) //~ kernel code cannot use a value of type
 }
 
 #[func]
