@@ -110,7 +110,7 @@ impl Lowering {
     }
 
     /// The arms stand side by side, so that a long `match` does not nest deeply. rustc has checked
-    /// that they cover everything, so the last needs no test.
+    /// that they cover everything, so the last is seldom tested.
     pub(super) fn match_arms(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Flow<Val> {
         let place = self.place(scrutinee, arms.iter().any(|arm| arm.pattern.borrows_mutably()))?;
         let place = self.snapshot(place, arms)?;
@@ -137,7 +137,12 @@ impl Lowering {
                     let tried = lowering.try_arm(first, &place)?;
                     lowering.branch(tried[tried.len() - 1], |lowering, is_chosen| match is_chosen {
                         true => take(lowering, first, &tried),
-                        false => take(lowering, last, &[]),
+                        false => {
+                            if !is_some_after_none(first, last) {
+                                lowering.confirm(&last.pattern, &place)?;
+                            }
+                            take(lowering, last, &[])
+                        }
                     })
                 }
                 [only] => take(lowering, only, &[]),
@@ -282,4 +287,11 @@ impl Lowering {
         })?;
         self.read_part(&option, 1)
     }
+}
+
+fn is_some_after_none(first: &Arm, last: &Arm) -> bool {
+    matches!(
+        (&first.pattern, &first.guard, &last.pattern),
+        (Pattern::None, None, Pattern::Some([inner])) if !inner.binds_conditionally()
+    )
 }

@@ -1,6 +1,6 @@
 //! Patterns. Testing and binding are separate walks, so that a match becomes a plain branch.
 
-use isokern_ir::{Binary, Compare, Unary, Value};
+use isokern_ir::{Binary, Compare, FaultKind, Unary, Value};
 
 use super::{Flow, Kind, Lowering, Place, Ty, Val};
 use crate::twin::tree::{Bound, Mode, Operator, Pattern, VariableId};
@@ -172,6 +172,17 @@ impl Lowering {
         Ok(())
     }
 
+    /// Tests the pattern that rustc says must match, if memory safety rests on that. Shared memory
+    /// can hold an enum that is no variant, and a race can change what was tested before.
+    pub(super) fn confirm(&mut self, pattern: &Pattern, place: &Place) -> Flow<()> {
+        if pattern.binds_conditionally() {
+            let matches = self.test(pattern, place)?;
+            let text = "no pattern matches: the value was never written, or was changed in a race";
+            self.check(matches, FaultKind::Assertion, text, &[]);
+        }
+        Ok(())
+    }
+
     /// A tuple of the variables' values, in the order of `ids`. Without answers, it tests.
     fn bind_first_match(
         &mut self,
@@ -195,6 +206,9 @@ impl Lowering {
         };
         self.branch(matches, |lowering, matches| {
             let chosen = if matches { &alternatives[..1] } else { others };
+            if let (false, [last]) = (matches, others) {
+                lowering.confirm(last, &subject.place)?;
+            }
             lowering.bind_first_match(chosen, answers, subject, ids)
         })
     }

@@ -233,6 +233,13 @@ impl Pattern {
         self.any(&mut |pattern| matches!(pattern, Self::Bind(..)))
     }
 
+    /// Whether it binds something that exists only if it matches.
+    pub(crate) fn binds_conditionally(&self) -> bool {
+        self.any(&mut |pattern| {
+            matches!(pattern, Self::Some(_) | Self::Slice(_)) && pattern.binds()
+        })
+    }
+
     pub(crate) fn borrows_mutably(&self) -> bool {
         self.any(&mut |pattern| matches!(pattern, Self::Bind(_, Mode::RefMut, _)))
     }

@@ -265,7 +265,38 @@ fn an_enums_own_order_is_never_guessed(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn an_enum_that_is_no_variant_reaches_no_memory(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn stray(out: &mut [u32], which: u32) {
+        launch_shared::<u32>()[0] = 7;
+        barrier();
+        let (rank, none) = (launch_shared::<Rank>()[0], &mut out[..0]);
+        if which == 0 {
+            match (rank, none.get_mut(1)) {
+                (Rank::First | Rank::Second, None) => {}
+                (_, Some(element)) => *element = 1,
+            }
+        } else if which == 1 {
+            match (rank, none) {
+                (Rank::First | Rank::Second, []) => {}
+                (_, [_, rest @ ..]) => rest[0] = 1,
+            }
+        } else {
+            match (rank, none) {
+                (Rank::First | Rank::Second, rest @ []) | (_, [_, rest @ ..]) => rest[0] = 1,
+            }
+        }
+    }
+    for which in 0..3 {
+        let mut out = queue.zeros(2)?;
+        stray::launch(queue, Grid::groups(1, 1).shared_bytes(4), &mut out, which)?;
+        assert!(fault_of(queue.download(&out)).message().starts_with("no pattern matches"));
+    }
+    Ok(())
+}
+
 cases![
+    an_enum_that_is_no_variant_reaches_no_memory,
     an_enums_own_order_is_never_guessed,
     positions_are_not_counted_after_a_filter,
     a_borrowed_iterator_is_refused,
