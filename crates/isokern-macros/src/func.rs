@@ -15,7 +15,7 @@ use crate::operator::{
     add_overload_bounds, derived_equality, is_overload, overload, require_overloads,
 };
 use crate::shadow;
-use crate::syntax::{bare_type, mentions, unsupported};
+use crate::syntax::{bare_type, is_internal, mentions, unsupported};
 use crate::twin::Twin;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,8 +28,8 @@ enum Form {
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let form = match &*options.to_string() {
         "" => Form::Plain,
-        "std" => Form::Std,
-        "extend" => Form::Extend,
+        "std" if is_internal() => Form::Std,
+        "extend" if is_internal() => Form::Extend,
         _ => return Err(unsupported(options, "`#[func]` takes no options")),
     };
     match syn::parse2(item)? {

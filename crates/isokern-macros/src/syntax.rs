@@ -16,6 +16,12 @@ pub fn private_at(span: Span) -> TokenStream {
     quote::quote_spanned!(span=> ::isokern::__private)
 }
 
+/// Whether isokern's own library is being compiled. Only it may use the forms that write IR
+/// unchecked, or that give the host and kernels different bodies.
+pub fn is_internal() -> bool {
+    std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "isokern-lang")
+}
+
 pub fn unsupported(what: impl ToTokens, message: &str) -> syn::Error {
     syn::Error::new_spanned(what, message)
 }

@@ -10,8 +10,8 @@ use crate::body::Body;
 use crate::normalise::normalise;
 use crate::operator::require_overloads;
 use crate::syntax::{
-    bare_type, conditions, hidden, is_slice_reference, mentions, private, sibling, take_attribute,
-    unsupported,
+    bare_type, conditions, hidden, is_internal, is_slice_reference, mentions, private, sibling,
+    take_attribute, unsupported,
 };
 
 /// Silences what the original already reports, and what only the copy would.
@@ -44,6 +44,7 @@ pub struct Twin {
     pub is_free: bool,
     pub track_caller: bool,
     inline: bool,
+    uses_up: bool,
 }
 
 impl Twin {
@@ -55,9 +56,10 @@ impl Twin {
     ) -> syn::Result<Self> {
         check_signature(signature)?;
         take_attribute(attributes, "func");
-        let mut argument = |name| {
-            take_attribute(attributes, name).map(|found| found.parse_args::<Expr>()).transpose()
-        };
+        let mut internal = |name| is_internal().then(|| take_attribute(attributes, name)).flatten();
+        let uses_up = internal("uses_up").is_some();
+        let mut argument =
+            |name| internal(name).map(|found| found.parse_args::<Expr>()).transpose();
         let source = match (argument("op")?, argument("intrinsic")?, argument("host")?, block) {
             (Some(op), ..) => Source::Op(op),
             (_, Some(intrinsic), ..) => Source::Intrinsic(intrinsic),
@@ -84,6 +86,7 @@ impl Twin {
             is_free: false,
             track_caller: has("track_caller"),
             inline: has("inline(always)"),
+            uses_up,
         })
     }
 
@@ -219,7 +222,7 @@ impl Twin {
         let tree = body.block(&mut block)?;
         let (slots, probes, variables) = body.finish();
 
-        let Self { name, track_caller, inline, .. } = self;
+        let Self { name, track_caller, inline, uses_up, .. } = self;
         let start = block.brace_token.span.open().unwrap();
         let (file, line, column) = (start.file(), start.line() as u32, start.column() as u32);
         let declared = (0..parameters.len()).map(|index| hidden(&format!("parameter{index}")));
@@ -238,6 +241,7 @@ impl Twin {
                     column: #column,
                     track_caller: #track_caller,
                     inline: #inline,
+                    uses_up: #uses_up,
                     variables: &[#variables],
                     lambda: __tree::Lambda {
                         parameters: &[#(#parameters),*],

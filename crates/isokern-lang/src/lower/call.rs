@@ -62,6 +62,14 @@ impl Lowering {
         arguments: &[Expr],
     ) -> Flow<Val> {
         let description = self.describe(self.callee(probe)?);
+        if matches!(&description.body, Body::Code(called) if called.code.uses_up)
+            && receiver.is_place()
+        {
+            return self.error(
+                "in kernel code this uses up its iterator, which therefore cannot be a variable or \
+                 a field: call it on the expression that makes the iterator",
+            );
+        }
         let Declared { depth, mutable, .. } = description.receiver;
         let mut place = self.place(receiver, mutable)?;
         self.check_target(&self.place_type(&place), description.receiver)?;

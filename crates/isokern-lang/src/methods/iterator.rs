@@ -111,6 +111,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     /// `std` lets this and the next three stop part of the way and go on later, and kernel code cannot.
     #[inline(always)]
+    #[uses_up]
     fn any<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
         for item in self {
             if test(item) {
@@ -121,11 +122,18 @@ impl<I: Iterator> IteratorMethods<I> for I {
     }
 
     #[inline(always)]
+    #[uses_up]
     fn all<F: FnMut(I::Item) -> bool>(self, mut test: F) -> bool {
-        !self.any(|item| !test(item))
+        for item in self {
+            if !test(item) {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
+    #[uses_up]
     fn position<F: FnMut(I::Item) -> bool>(self, mut test: F) -> Option<usize> {
         let mut position = 0;
         for item in self {
@@ -138,6 +146,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
     }
 
     #[inline(always)]
+    #[uses_up]
     fn find<F: FnMut(&I::Item) -> bool>(self, mut test: F) -> Option<I::Item>
     where
         I::Item: Value,

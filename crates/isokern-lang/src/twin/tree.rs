@@ -22,6 +22,8 @@ pub struct Code {
     pub track_caller: bool,
     /// It is lowered where it is called, and gets no function in the IR.
     pub inline: bool,
+    /// It takes by value an iterator that `std` only borrows and advances.
+    pub uses_up: bool,
     /// Those of its closures too.
     pub variables: &'static [Variable],
     pub lambda: Lambda,
@@ -211,6 +213,17 @@ pub enum Piece {
     Argument(usize, Format),
     /// An operand of `assert_eq!`.
     Operand(usize),
+}
+
+impl Expr {
+    pub(crate) fn is_place(&self) -> bool {
+        match self {
+            Self::At(_, _, inner) => inner.is_place(),
+            _ => {
+                matches!(self, Self::Local(_) | Self::Field(..) | Self::Index(..) | Self::Deref(_))
+            }
+        }
+    }
 }
 
 impl Pattern {

@@ -221,7 +221,14 @@ fn a_borrowed_iterator_is_refused(queue: &Queue) -> Result<()> {
         let mut range = 0..4;
         for _ in (&mut range).take(2) {}
     }
+
+    #[kernel]
+    fn searched() {
+        let (mut pair, is_two) = ((0..4, 0), |n| n == 2);
+        assert!(pair.0.any(is_two));
+    }
     let (one, words) = (Grid::items(1), "an iterator only by value");
+    assert_refused(searched::launch(queue, one), "uses up its iterator", "pair.0.any");
     assert_refused(slice::launch(queue, one, &queue.zeros(2)?), words, "&mut elements");
     assert_refused(array::launch(queue, one), words, "&mut numbers");
     assert_refused(adapted::launch(queue, one), words, "&mut range");

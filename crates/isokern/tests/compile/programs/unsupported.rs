@@ -116,6 +116,9 @@ fn hidden_by_an_item(x: u32) -> u32 {
 #[derive(Value)]
 struct Incomparable(u32); //~ goes above a `#[derive(PartialEq)]`
 
+#[func(std)] //~ takes no options
+trait Internal {}
+
 fn main() {
     let _ = (Tree::_Leaf, Unordered, Mixed::<u8, u8>);
 }
