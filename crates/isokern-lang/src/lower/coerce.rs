@@ -6,10 +6,17 @@ use crate::twin::Declared;
 impl Lowering {
     /// Removes the references that rustc did, as from `&&T` to `&T`.
     pub(super) fn conform(&mut self, mut place: Place, to: Declared) -> Flow<Place> {
-        if to.depth == 0 {
-            return Ok(place);
-        }
         let ty = self.place_type(&place);
+        // The lowering follows types beside rustc, and where they part it must not go on.
+        let is_shallow = ty.reference_depth() < to.depth && !matches!(place, Place::Elements(_));
+        if is_shallow || to.depth == 0 && matches!(ty, Ty::Ref(_)) {
+            return self.error(format!(
+                "a `{ty}` stands for a `{}{}` here, through a coercion that kernel code cannot \
+                 see: write it out, as in `&x[..]` or `&**x`",
+                "&".repeat(to.depth),
+                to.target
+            ));
+        }
         self.check_target(&ty, to)?;
         // A handle of shared memory and a slice's iterator are references only to the lowering.
         let is_handle = matches!(target(&ty), Ty::Slice { .. }) && !to.is_slice_or_array();

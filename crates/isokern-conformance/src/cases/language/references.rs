@@ -107,7 +107,27 @@ agreeing! {
     }
 }
 
+fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
+    #[func]
+    fn fill(handle: &mut isokern::Shared<u32>, value: u32) {
+        (**handle)[local_id().x] = value;
+    }
+
+    #[kernel]
+    fn choose(out: &mut [u32], values: &[u32]) {
+        let (mut own, lane) = (shared::<u32, 2>(), local_id().x);
+        fill(&mut own, 7);
+        let chosen: &[u32] = if lane == 0 { &own } else { values };
+        out[lane] = chosen[lane];
+    }
+    let mut out = queue.zeros(2)?;
+    choose::launch(queue, Grid::groups(1, 2), &mut out, &queue.upload(&[1, 2])?)?;
+    assert_eq!(queue.download(&out)?, [7, 2]);
+    Ok(())
+}
+
 cases![
+    shared_memory_coerces_to_a_slice,
     a_needless_borrow_changes_nothing,
     a_coerced_reference_outlives_its_source,
     closures_capture_no_more_than_rust_does,
