@@ -11,8 +11,11 @@ use crate::twin::probe::Primitive;
 
 /// A type that kernel code can hold. Derive it for structs and fieldless enums.
 ///
-/// A generic function needs this bound on `T` only to name a constant of that type or a
-/// `None::<T>`. Every other trait of isokern includes it.
+/// Implement it only by a derive: its hidden methods are not stable, and memory safety rests on them.
+///
+/// A generic function needs this bound on `T` to name a constant of that type, to call
+/// `T::default()`, or to have an `Option` of `T` or `&T` that may be `None`, as `get` gives. Every
+/// other trait of isokern includes it.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot use a value of type `{Self}`",
     note = "derive `Value` for a struct or a fieldless enum, and bound a generic type by `Value`",
@@ -40,10 +43,11 @@ pub unsafe trait Plain: Value + Copy + 'static {}
 
 /// [`Plain`] data for which any bits are valid, so buffers can hold it.
 ///
-/// Derive it for a `repr(C)` struct of elements that has no padding.
+/// Derive it for a `repr(C)` struct of elements that has no padding, and never implement it by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an element of a buffer",
-    note = "elements are numbers, arrays of elements, and `repr(C)` structs that derive `Element`"
+    note = "elements are numbers, arrays of elements, and `repr(C)` structs that derive `Element`",
+    note = "for a view of atomics, take `&[Atomic<T>]` and call `View::new` in the kernel"
 )]
 pub trait Element: Plain + Pod {}
 
