@@ -67,6 +67,7 @@ impl Writer {
             14 if nests => self.borrow(inner),
             15 | 16 => Some(format!("if {} {{\n{};\n}}", self.test(1), self.exit(inner))),
             17 if self.faults => Some(self.assertion()),
+            18 => Some(self.reborrow(inner)),
             _ => None,
         };
         text.unwrap_or_else(|| self.declaration(depth.min(2))) + "\n"
@@ -188,6 +189,28 @@ impl Writer {
                 this.expression(&ty, true, 1)
             ))
         })
+    }
+
+    /// Reads through a reference in a way that rustc coerces or captures, and then changes both
+    /// the reference and what it referred to.
+    fn reborrow(&mut self, depth: u32) -> String {
+        let (name, ty, test) = (self.common_name(), self.any_type(), self.test(1));
+        let [first, second, later] = [(); 3].map(|()| self.expression(&ty, true, depth.min(1)));
+        let [x, y, r, copy, read] =
+            ["x", "y", "r", "v", "read"].map(|start| self.unique_name(start));
+        let copied = self.pick(&[
+            format!("{{ let s: &{ty} = &{r}; *s }}"),
+            format!("{{ let s = &&{r}; let s: &{ty} = s; *s }}"),
+            format!("{{ let s: Option<&{ty}> = Some(&{r}); *s.unwrap() }}"),
+            format!("(|s: &{ty}| *s)(&&{r})"),
+            format!("{r}.clone()"),
+        ]);
+        self.declare(Variable::owned(&name, &ty));
+        format!(
+            "let (mut {x}, mut {y}): ({ty}, {ty}) = ({first}, {second});\nlet mut {r} = &mut {x};\n\
+             let {copy} = {copied};\n*{r} = {later};\nlet {read} = || *{r};\n{r} = &mut {y};\n\
+             let mut {name} = if {test} {{ {copy} }} else {{ {read}() }};"
+        )
     }
 
     pub fn enter(&mut self, target: Target) {
