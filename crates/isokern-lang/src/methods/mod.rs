@@ -15,7 +15,10 @@ pub use common::{
 };
 pub use iterator::{InclusiveMethods as _, IteratorMethods as _, RangeMethods as _};
 pub use option::{BoolMethods as _, BorrowedOptionMethods as _, OptionMethods as _};
-pub use slice::{ArrayMethods as _, SliceMethods as _};
+pub use slice::{
+    ArrayMethods as _, BorrowedArrayMethods as _, BorrowedSliceMethods as _,
+    MutableArrayMethods as _, MutableSliceMethods as _, SliceMethods as _,
+};
 
 pub use crate::number::{
     Bytes as _, Float as _, Int as _, MoreIntMethods as _, Number as _, SignedMethods as _,

@@ -176,6 +176,24 @@ impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {
     fn into_iter(self) -> std::array::IntoIter<T, N> {}
 }
 
+/// Without these, rustc would look through a reference to an array and iterate over a copy.
+macro_rules! borrowed {
+    ($($name:ident<$($length:ident)?> for $ty:ty => $iterator:ident;)*) => {$(
+        #[func(extend)]
+        impl<'a, T, $(const $length: usize)?> $name<'a, T> for $ty {
+            #[intrinsic(whole)]
+            fn into_iter(self) -> $iterator<'a, T> {}
+        }
+    )*};
+}
+
+borrowed! {
+    BorrowedSliceMethods<> for &'a [T] => Iter;
+    MutableSliceMethods<> for &'a mut [T] => IterMut;
+    BorrowedArrayMethods<N> for &'a [T; N] => Iter;
+    MutableArrayMethods<N> for &'a mut [T; N] => IterMut;
+}
+
 /// An iterator over `count` sub-slices, which lie inside the slice unless they may be cut.
 #[func]
 #[intrinsic(|lowering, arguments| {

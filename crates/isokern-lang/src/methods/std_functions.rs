@@ -20,6 +20,14 @@ pub fn replace<T>(place: &mut T, mut value: T) -> T {
 #[func]
 #[inline(always)]
 #[track_caller]
+#[host(std::mem::take(place))]
+pub fn take<T: Default + Value>(place: &mut T) -> T {
+    std::mem::replace(place, T::default())
+}
+
+#[func]
+#[inline(always)]
+#[track_caller]
 pub fn min<T: Ord>(a: T, b: T) -> T {
     a.min(b)
 }

@@ -27,7 +27,7 @@ const PRIMITIVES: [&str; 14] = [
 /// generic arguments that it takes.
 fn std_function(name: &Ident) -> Option<(TokenStream, TokenStream)> {
     Some(match &*name.to_string() {
-        "swap" | "replace" | "size_of" | "align_of" => (quote!(mem), quote!(u8)),
+        "swap" | "replace" | "take" | "size_of" | "align_of" => (quote!(mem), quote!(u8)),
         "min" | "max" => (quote!(cmp), quote!(u8)),
         "from_fn" => (quote!(array), quote!(u8, 1, fn(usize) -> u8)),
         "spin_loop" => (quote!(hint), quote!()),

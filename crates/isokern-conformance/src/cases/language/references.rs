@@ -105,6 +105,16 @@ agreeing! {
         step();
         (sum + pair.0.0 * 3 + ticket.0 * 5 + option.unwrap_or(0) * 7 + rest[0] * 11 + next()) as i64
     }
+
+    #[expect(clippy::into_iter_on_ref, reason = "that is what is tested")]
+    fn into_iter_keeps_a_reference(x) {
+        let mut tickets = [Ticket(x), Ticket(2)];
+        (&mut tickets).into_iter().for_each(|ticket| ticket.punch());
+        (&mut tickets[1..]).into_iter().for_each(|ticket| ticket.punch());
+        let last = (&tickets[1..]).into_iter().fold(0, |_, ticket| ticket.0);
+        let first = std::mem::take(&mut tickets[0].0);
+        ((&tickets).into_iter().map(|ticket| ticket.0).sum::<u32>() + last * 10 + first * 100) as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -132,4 +142,5 @@ cases![
     a_coerced_reference_outlives_its_source,
     closures_capture_no_more_than_rust_does,
     closures_change_what_they_borrow,
+    into_iter_keeps_a_reference,
 ];
