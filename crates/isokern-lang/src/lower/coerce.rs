@@ -2,14 +2,15 @@
 
 use super::{Flow, Kind, Lowering, Place, Ty, Val};
 use crate::twin::Declared;
+use crate::twin::probe::Answer;
+use crate::twin::tree::Probe;
 
 impl Lowering {
     /// Removes the references that rustc did, as from `&&T` to `&T`.
-    pub(super) fn conform(&mut self, mut place: Place, to: Declared) -> Flow<Place> {
+    pub(crate) fn conform(&mut self, mut place: Place, to: Declared) -> Flow<Place> {
         let ty = self.place_type(&place);
         // The lowering follows types beside rustc, and where they part it must not go on.
-        let is_shallow = ty.reference_depth() < to.depth && !matches!(place, Place::Elements(_));
-        if is_shallow || to.depth == 0 && matches!(ty, Ty::Ref(_)) {
+        if ty.reference_depth() < to.depth && !matches!(place, Place::Elements(_)) {
             return self.error(format!(
                 "a `{ty}` stands for a `{}{}` here, through a coercion that kernel code cannot \
                  see: write it out, as in `&x[..]` or `&**x`",
@@ -18,12 +19,17 @@ impl Lowering {
             ));
         }
         self.check_target(&ty, to)?;
-        // A handle of shared memory and a slice's iterator are references only to the lowering.
-        let is_handle = matches!(target(&ty), Ty::Slice { .. }) && !to.is_slice_or_array();
-        for _ in to.depth + usize::from(is_handle)..ty.reference_depth() {
+        for _ in lowered_depth(&ty, to)..ty.reference_depth() {
             place = self.deref(place)?;
         }
         Ok(place)
+    }
+
+    pub(super) fn declared(&self, probe: Probe) -> Flow<Declared> {
+        self.answer(probe, |answer| match *answer {
+            Answer::Declared(declared) => Some(declared),
+            _ => None,
+        })
     }
 
     /// Refuses a struct that rustc turned into something else through its `Deref`.
@@ -66,4 +72,9 @@ impl Lowering {
 
 fn target(ty: &Ty) -> &Ty {
     if let Ty::Ref(inner) = ty { target(inner) } else { ty }
+}
+
+/// A handle of shared memory and a slice's iterator are references only to the lowering.
+pub(super) fn lowered_depth(ty: &Ty, to: Declared) -> usize {
+    to.depth + usize::from(matches!(target(ty), Ty::Slice { .. }) && !to.is_slice_or_array())
 }

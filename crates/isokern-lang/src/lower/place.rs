@@ -17,10 +17,7 @@ impl Lowering {
             Expr::Field(base, name) => self.place(base, mutable).and_then(|b| self.field(b, name)),
             Expr::Index(base, index, probe) => self.index(base, index, probe, mutable),
             Expr::Coerce(reference, probe) => {
-                let declared = self.answer(probe, |answer| match *answer {
-                    Answer::Declared(declared) => Some(declared),
-                    _ => None,
-                })?;
+                let declared = self.declared(probe)?;
                 self.place(reference, mutable).and_then(|place| self.conform(place, declared))
             }
             Expr::Deref(reference) => {
@@ -42,8 +39,12 @@ impl Lowering {
     }
 
     /// Gives a variable its first value.
-    pub(super) fn define(&mut self, id: VariableId, value: Val) -> Flow<()> {
+    pub(super) fn define(&mut self, id: VariableId, mut value: Val) -> Flow<()> {
         let variable = &self.frame.instance.code.variables[id];
+        if let Some(probe) = variable.declared {
+            let place = self.conform(Place::Value(value), self.declared(probe)?)?;
+            value = self.read(&place)?;
+        }
         let changes = variable.mutable && (variable.replaced || !value.ty.is_reference());
         // An array is put in memory once, and not at each use of a run-time index.
         let place = if changes || value.ty.holds_array() {

@@ -1,10 +1,12 @@
 //! The free functions of `std` that kernel code can call. The macros know their names.
 
 use crate::lower::{Flow, Lowering, Place, Val};
+use crate::twin::Declared;
+use crate::twin::probe::Slot;
 use crate::{Value, func, only_in_kernels};
 
 #[func]
-#[intrinsic(exchange)]
+#[intrinsic(exchange::<T>)]
 pub fn swap<T>(a: &mut T, b: &mut T) {
     std::mem::swap(a, b);
 }
@@ -61,8 +63,12 @@ pub fn from_fn<T: Value, const N: usize, F: FnMut(usize) -> T>(_: F) -> [T; N] {
     only_in_kernels("from_fn")
 }
 
-fn exchange(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
-    let (a, b) = (lowering.deref(arguments[0].clone())?, lowering.deref(arguments[1].clone())?);
+fn exchange<T>(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
+    let [a, b] = [0, 1].map(|index| {
+        let declared = Declared::of(Slot::<&mut T>::new());
+        lowering.conform(arguments[index].clone(), declared).and_then(|to| lowering.deref(to))
+    });
+    let (a, b) = (a?, b?);
     let (first, second) = (lowering.read(&a)?, lowering.read(&b)?);
     lowering.write(&a, second)?;
     lowering.write(&b, first)?;

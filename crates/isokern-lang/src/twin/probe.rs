@@ -87,6 +87,10 @@ pub fn see<T>(_: Slot<T>, value: T) -> T {
     value
 }
 
+pub fn see_place<T>(_: Slot<T>, place: &T) -> &T {
+    place
+}
+
 pub fn primitive<T: Primitive>(_: Slot<T>) -> Answer {
     Answer::Primitive(T::SHOWN)
 }

@@ -33,6 +33,8 @@ pub struct Variable {
     pub mutable: bool,
     /// It may be assigned as a whole, as opposed to something that it refers to.
     pub replaced: bool,
+    /// Its type, if a `&` pattern binds it: rustc may have removed more references than that one.
+    pub declared: Option<Probe>,
 }
 
 /// What a function and a closure have in common.

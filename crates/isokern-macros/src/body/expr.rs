@@ -127,6 +127,12 @@ impl Body {
             let this = Ident::new(SELF, hidden(SELF).span().located_at(expr.span()));
             *expr = Expr::Verbatim(this.into_token_stream());
         }
+        if self.variables[id].is_dereferenced && self.variables[id].declared.is_none() {
+            let span = expr.span();
+            let (slot, probe) = self.probe(Question::Declared, span);
+            self.variables[id].declared = Some(probe);
+            *expr = Expr::Verbatim(quote_spanned!(span=> (*__probe::see_place(#slot, &#expr))));
+        }
         quote!(E::Local(#id))
     }
 

@@ -26,6 +26,9 @@ struct Variable {
     mutable: bool,
     /// It is assigned or mutably borrowed as a whole.
     replaced: bool,
+    /// A `&` pattern binds it, so its first use asks for its type.
+    is_dereferenced: bool,
+    declared: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,8 +113,9 @@ impl Body {
                 },
             }
         });
-        let variables = self.variables.iter().map(|Variable { mutable, replaced, .. }| {
-            quote!(__tree::Variable { mutable: #mutable, replaced: #replaced })
+        let variables = self.variables.iter().map(|Variable { mutable, replaced, declared, .. }| {
+            let declared = optional(declared.map(|probe| quote!(#probe)));
+            quote!(__tree::Variable { mutable: #mutable, replaced: #replaced, declared: #declared })
         });
         (quote!(#(#slots)*), quote!(#(#probes),*), quote!(#(#variables),*))
     }
@@ -146,7 +150,12 @@ impl Body {
 
     fn declare(&mut self, name: &Ident, mutable: bool) -> usize {
         let (id, name) = (self.variables.len(), name.unraw().to_string());
-        self.variables.push(Variable { mutable, replaced: false });
+        self.variables.push(Variable {
+            mutable,
+            replaced: false,
+            is_dereferenced: false,
+            declared: None,
+        });
         self.scope.push((name, id));
         id
     }

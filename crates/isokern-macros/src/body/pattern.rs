@@ -62,7 +62,11 @@ impl Body {
                 quote!(P::Range(#start, #end, #inclusive))
             }
             Pat::Reference(reference) => {
+                let first = context.shared.map_or(self.variables.len(), |first| {
+                    self.scope.get(first).map_or(self.variables.len(), |&(_, id)| id)
+                });
                 let inner = self.pattern(&mut reference.pat, context)?;
+                self.variables[first..].iter_mut().for_each(|bound| bound.is_dereferenced = true);
                 quote!(P::Deref(&#inner))
             }
             Pat::Or(choice) => {

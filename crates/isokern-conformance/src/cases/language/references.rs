@@ -115,6 +115,18 @@ agreeing! {
         let first = std::mem::take(&mut tickets[0].0);
         ((&tickets).into_iter().map(|ticket| ticket.0).sum::<u32>() + last * 10 + first * 100) as i64
     }
+
+    fn a_pattern_copies_from_a_coerced_reference(x) {
+        let (source, mut a, mut b) = (&[x, 2], x, 7);
+        let outer = &source;
+        let pair: (&[u32; 2], u32) = (outer, 1);
+        let (&(mut copy), step) = pair;
+        copy[x as usize % 2] += step;
+        let (mut first, mut second) = (&mut a, &mut b);
+        let (left, right) = (&mut first, &mut second);
+        std::mem::swap::<u32>(left, right);
+        (copy[0] + copy[1] * 3 + source[0] * 5 + source[1] * 7 + a * 11 + b * 13) as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -143,4 +155,5 @@ cases![
     closures_capture_no_more_than_rust_does,
     closures_change_what_they_borrow,
     into_iter_keeps_a_reference,
+    a_pattern_copies_from_a_coerced_reference,
 ];
