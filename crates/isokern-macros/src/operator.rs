@@ -6,11 +6,12 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    BinOp, ExprPath, GenericArgument, GenericParam, Generics, ImplItem, ItemImpl, ItemStruct, Path,
-    PathArguments, QSelf, Token, Type, TypeParamBound, TypePath, WherePredicate, parse_quote,
+    BinOp, ExprPath, GenericArgument, GenericParam, Generics, ImplItem, ImplItemFn, ItemImpl,
+    ItemStruct, Path, PathArguments, QSelf, Token, Type, TypeParamBound, TypePath, WherePredicate,
+    parse_quote,
 };
 
-use crate::syntax::{hidden, mentions, private, unsupported};
+use crate::syntax::{hidden, is_internal, mentions, private, unsupported};
 use crate::twin::Twin;
 
 const ARITHMETIC: [&str; 8] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor"];
@@ -107,6 +108,15 @@ pub fn overload(block: &mut ItemImpl) -> syn::Result<TokenStream> {
     let Some((_, path, _)) = &block.trait_ else { return Ok(quote!()) };
     let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
     let method = overloaded_method(&name).unwrap_or_default();
+    for item in &block.items {
+        if let ImplItem::Fn(ImplItemFn { sig, .. }) = item
+            && sig.ident != method
+            && !is_internal()
+        {
+            let message = format!("kernel code would ignore this and use `{method}`: remove it");
+            return Err(unsupported(&sig.ident, &message));
+        }
+    }
     let Some(function) = block.items.iter_mut().find_map(|item| match item {
         ImplItem::Fn(function) if function.sig.ident == method => Some(function),
         _ => None,

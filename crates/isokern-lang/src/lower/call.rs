@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use isokern_ir::{ExitKind, FunctionId, Op, Type, Value, Values};
 
+use super::coerce::lowered_depth;
 use super::ty::ClosureTy;
 use super::{Flow, Frame, Join, Kind, Lowering, Output, Place, Ty, Val};
 use crate::twin::probe::Answer;
@@ -73,6 +74,7 @@ impl Lowering {
         let Declared { depth, mutable, .. } = description.receiver;
         let mut place = self.place(receiver, mutable)?;
         self.check_target(&self.place_type(&place), description.receiver)?;
+        let wanted = lowered_depth(&self.place_type(&place), description.receiver);
         while self.place_type(&place).reference_depth() > depth.saturating_sub(1) {
             place = self.deref(place)?;
         }
@@ -82,7 +84,7 @@ impl Lowering {
             (0, _) => Place::Value(self.read(&place)?),
             (_, Body::Intrinsic(_) | Body::Op(..)) => place,
             (_, Body::Code(_)) => {
-                while self.place_type(&place).reference_depth() < depth {
+                while self.place_type(&place).reference_depth() < wanted {
                     place = Place::Value(self.borrow(&place, mutable)?);
                 }
                 place

@@ -1,6 +1,6 @@
 //! The coercions that rustc applies without a trace in the syntax.
 
-use super::{Flow, Kind, Lowering, Place, Ty, Val};
+use super::{Flow, Lowering, Place, Ty, Val};
 use crate::twin::Declared;
 use crate::twin::probe::Answer;
 use crate::twin::tree::Probe;
@@ -32,11 +32,11 @@ impl Lowering {
         })
     }
 
-    /// Refuses a struct that rustc turned into something else through its `Deref`.
+    /// Refuses a value that rustc turned into something else through its `Deref`.
     pub(super) fn check_target(&self, ty: &Ty, to: Declared) -> Flow<()> {
-        match target(ty).kind() {
-            Some(Kind::Struct(shape)) if shape.is_derived() && !to.mentions(shape.name) => {
-                self.error(format!("kernel code cannot use the `Deref` of a `{}`", shape.name))
+        match target(ty).derived_name() {
+            Some(name) if !to.mentions(name) => {
+                self.error(format!("kernel code cannot use the `Deref` of a `{name}`"))
             }
             _ => Ok(()),
         }

@@ -23,7 +23,7 @@ impl Lowering {
             Expr::Deref(reference) => {
                 let reference = self.place(reference, mutable)?;
                 let ty = self.place_type(&reference);
-                if matches!(ty.kind(), Some(Kind::Struct(_))) {
+                if matches!(ty.kind(), Some(Kind::Struct(_))) || matches!(ty, Ty::Enum(_)) {
                     return self.error(format!("kernel code cannot use the `Deref` of a `{ty}`"));
                 }
                 self.deref(reference)

@@ -87,13 +87,6 @@ pub struct Shape {
     pub fields: &'static [Field],
 }
 
-impl Shape {
-    /// Whether it is none of [`shapes`].
-    pub(crate) fn is_derived(&self) -> bool {
-        self.name.chars().all(|c| c.is_alphanumeric() || c == '_')
-    }
-}
-
 #[derive(PartialEq)]
 pub struct Field {
     pub name: &'static str,
@@ -297,6 +290,16 @@ impl Ty {
 
     pub(crate) fn is(&self, shape: &Shape) -> bool {
         matches!(self.kind(), Some(Kind::Struct(own)) if own.name == shape.name)
+    }
+
+    /// The name of an enum, or of a struct that is none of [`shapes`].
+    pub(crate) fn derived_name(&self) -> Option<&'static str> {
+        let name = match (self, self.kind()) {
+            (Ty::Enum(enumeration), _) => enumeration.name,
+            (_, Some(Kind::Struct(shape))) => shape.name,
+            _ => return None,
+        };
+        name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
     }
 
     pub(crate) fn is_reference(&self) -> bool {

@@ -187,7 +187,21 @@ impl Angle {
     }
 }
 
+impl std::ops::Deref for Loose {
+    type Target = u32;
+
+    fn deref(&self) -> &u32 {
+        &7
+    }
+}
+
 fn a_users_deref_is_refused_where_rustc_inserts_it(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn variant(loose: Loose) {
+        assert!(*loose as u64 == 7);
+    }
+    assert_refused(variant::launch(queue, Grid::items(1), Loose::One), "`Deref`", "*loose");
+
     #[kernel]
     fn method(turned: Turned) {
         assert!(turned.degrees() == 2);
@@ -223,6 +237,12 @@ fn a_borrowed_iterator_is_refused(queue: &Queue) -> Result<()> {
     }
 
     #[kernel]
+    fn consumed(values: &[u32]) {
+        let mut rest = values.iter();
+        (&mut rest).for_each(|_| {});
+    }
+
+    #[kernel]
     fn searched() {
         let (mut pair, is_two) = ((0..4, 0), |n| n == 2);
         assert!(pair.0.any(is_two));
@@ -230,6 +250,7 @@ fn a_borrowed_iterator_is_refused(queue: &Queue) -> Result<()> {
     let (one, words) = (Grid::items(1), "an iterator only by value");
     assert_refused(searched::launch(queue, one), "uses up its iterator", "pair.0.any");
     assert_refused(slice::launch(queue, one, &queue.zeros(2)?), words, "&mut elements");
+    assert_refused(consumed::launch(queue, one, &queue.zeros(2)?), words, "&mut rest");
     assert_refused(array::launch(queue, one), words, "&mut numbers");
     assert_refused(adapted::launch(queue, one), words, "&mut range");
     Ok(())

@@ -119,6 +119,19 @@ struct Incomparable(u32); //~ goes above a `#[derive(PartialEq)]`
 #[func(std)] //~ takes no options
 trait Internal {}
 
+struct Contrary;
+
+#[func]
+impl PartialEq for Contrary {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+
+    fn ne(&self, _: &Self) -> bool { //~ would ignore this and use `eq`
+        true
+    }
+}
+
 fn main() {
     let _ = (Tree::_Leaf, Unordered, Mixed::<u8, u8>);
 }
