@@ -30,6 +30,7 @@ impl Frame {
             variables: vec![None; instance.code.variables.len()],
             returns: std::ptr::eq(lambda, &instance.code.lambda).then_some(instance.result),
             instance,
+            borrowers: Vec::new(),
             targets: Vec::new(),
             inlined: None,
             result: Join::default(),
@@ -231,7 +232,9 @@ impl Lowering {
             };
             fields.push(if pointer { self.borrow(&place, true)? } else { self.read(&place)? });
             by_pointer.push(pointer);
+            self.frame.borrowers.extend(pointer.then_some((capture.id, std::ptr::from_ref(tree))));
         }
+        self.outdated.retain(|&closure| !std::ptr::eq(closure, tree));
         let instance = self.frame.instance.clone();
         self.record(Kind::Closure(ClosureTy { instance, tree, by_pointer }), fields)
     }
@@ -249,6 +252,16 @@ impl Lowering {
         Ok(is_mutable && !changes && !matches!(ty, Ty::Array(..)))
     }
 
+    /// Rust allows this assignment before a closure's call only if the closure took the old value,
+    /// or what that refers to. One that points to the variable would see the new value instead.
+    pub(super) fn note_assignment(&mut self, place: &Expr, ty: &Ty) {
+        let is_whole = matches!(place, Expr::Local(_));
+        if ty.holds(Ty::is_reference) || is_whole && ty.holds(|ty| ty.derived_name().is_some()) {
+            let borrowers = self.frame.borrowers.iter().filter(|(id, _)| place.root() == Some(*id));
+            self.outdated.extend(borrowers.map(|&(_, closure)| closure));
+        }
+    }
+
     pub(super) fn call_closure(&mut self, closure: &Expr, arguments: &[Expr]) -> Flow<Val> {
         let closure = self.place(closure, false)?;
         let arguments = self.values(arguments)?;
@@ -262,6 +275,12 @@ impl Lowering {
         let Some(Kind::Closure(ClosureTy { instance, tree, by_pointer })) = ty.kind() else {
             return self.error(format!("kernel code cannot call a `{ty}`"));
         };
+        if self.outdated.iter().any(|&closure| std::ptr::eq(closure, *tree)) {
+            return self.error(
+                "a variable that this closure uses was assigned after the closure was made: in \
+                 kernel code, give the new value a variable of its own",
+            );
+        }
         let closure = self.stateful(closure)?;
         let mut frame = Frame::new(instance.clone(), &tree.lambda);
         frame.tracks_caller = instance.code.track_caller;

@@ -37,6 +37,7 @@ impl KernelDescription {
             descriptions: Default::default(),
             functions: Vec::new(),
             calls: Vec::new(),
+            outdated: Vec::new(),
             depth: 0,
             output: Output::new(code.name),
             frame: Frame::new(instance.clone(), &code.lambda),

@@ -38,7 +38,7 @@ pub use ty::{Field, Shape, Ty};
 pub(crate) use ty::{Kind, shapes};
 
 use crate::twin::probe::Answer;
-use crate::twin::tree::{Probe, TargetId};
+use crate::twin::tree::{Closure, Probe, TargetId, VariableId};
 use crate::twin::{Declared, Description, Instance};
 
 /// The lowering recurses, and this keeps it within a stack of some tens of megabytes.
@@ -122,6 +122,8 @@ struct Target {
 struct Frame {
     instance: Rc<Instance>,
     variables: Vec<Option<Place>>,
+    /// The closures that point to a variable.
+    borrowers: Vec<(VariableId, *const Closure)>,
     targets: Vec<Target>,
     /// The block that `return` leaves, if the frame is inlined.
     inlined: Option<Label>,
@@ -166,6 +168,8 @@ pub struct Lowering {
     functions: Vec<call::Lowered>,
     /// The functions whose lowering has begun and not ended.
     calls: Vec<Rc<Instance>>,
+    /// Closures that point to a variable which was assigned after they were made.
+    outdated: Vec<*const Closure>,
     /// How many expressions are open, across all calls.
     depth: usize,
     output: Output,

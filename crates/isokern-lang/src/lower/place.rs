@@ -75,6 +75,7 @@ impl Lowering {
                 self.frame.variables[id] = Some(Place::Memory(value.ty, pointer));
             }
             _ => {
+                self.note_assignment(left, &value.ty);
                 let place = self.place(left, true)?;
                 self.write(&place, value)?;
             }

@@ -314,11 +314,18 @@ impl Ty {
         }
     }
 
+    /// Whether it, or a field or an element at any depth, passes the test.
+    pub(crate) fn holds(&self, test: fn(&Ty) -> bool) -> bool {
+        test(self)
+            || match self {
+                Ty::Record(record) => record.fields.iter().any(|field| field.holds(test)),
+                Ty::Array(element, _) => element.holds(test),
+                _ => false,
+            }
+    }
+
     pub(crate) fn holds_array(&self) -> bool {
-        match self {
-            Ty::Record(record) => record.fields.iter().any(Ty::holds_array),
-            _ => matches!(self, Ty::Array(..)),
-        }
+        self.holds(|ty| matches!(ty, Ty::Array(..)))
     }
 
     /// Whether the two are the same but for what slices remember.

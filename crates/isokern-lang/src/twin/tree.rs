@@ -218,6 +218,15 @@ pub enum Piece {
 }
 
 impl Expr {
+    /// The variable of which this is the whole or a field.
+    pub(crate) fn root(&self) -> Option<VariableId> {
+        match *self {
+            Self::At(_, _, inner) | Self::Field(inner, _) => inner.root(),
+            Self::Local(id) => Some(id),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_place(&self) -> bool {
         match self {
             Self::At(_, _, inner) => inner.is_place(),

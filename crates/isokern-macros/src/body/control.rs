@@ -26,7 +26,8 @@ impl Body {
                 (branch.if_token.span, quote!(E::If(#guarded, #otherwise)))
             }
             Expr::Match(choice) => {
-                self.mark_replaced(&choice.expr);
+                let patterns = choice.arms.iter().map(|arm| &arm.pat);
+                self.mark_matched(&choice.expr, quote!(#(#patterns)*));
                 let scrutinee = self.expr(&mut choice.expr)?;
                 let arms = choice.arms.iter_mut().map(|arm| self.scoped(|body| body.arm(arm)));
                 let arms = arms.collect::<syn::Result<Vec<_>>>()?;
@@ -134,7 +135,7 @@ impl Body {
         let is_chain = has_let(expr);
         match expr {
             Expr::Let(test) => {
-                self.mark_replaced(&test.expr);
+                self.mark_matched(&test.expr, &test.pat);
                 let (value, pattern) = (self.expr(&mut test.expr)?, self.refutable(&mut test.pat)?);
                 found.push(quote!(C::Let(#pattern, #value)));
             }

@@ -17,7 +17,7 @@ use syn::{Block, Expr, Item, Local, Pat, Stmt, Type, UnOp};
 
 pub use call::{FREE_SIBLING, NO_ALLOCATION, allocates, is_primitive_type};
 
-use crate::syntax::{bare_expr, bare_type, optional, position, unsupported};
+use crate::syntax::{bare_expr, bare_type, mentions, optional, position, unsupported};
 
 /// What the copy calls `self`, which it could not mention without capturing it.
 pub const SELF: &str = "__self";
@@ -188,6 +188,15 @@ impl Body {
         }
     }
 
+    /// Notes that patterns look at a place. Only `ref mut` lets a closure change it that way.
+    fn mark_matched(&mut self, place: &Expr, patterns: impl ToTokens) {
+        if mentions(patterns.to_token_stream(), "ref") {
+            self.mark_replaced(place);
+        } else if let Some(id) = self.variable(place) {
+            self.variables[id].replaced = true;
+        }
+    }
+
     fn mark_part(&mut self, place: &Expr) {
         self.changes.extend(self.root(place).map(|id| (id, Change::Part)));
     }
@@ -258,7 +267,7 @@ impl Body {
             return Ok(quote!(E::Declare(&[#(#declared),*])));
         };
         if !matches!(local.pat, Pat::Ident(syn::PatIdent { by_ref: None, .. })) {
-            self.mark_replaced(&init.expr);
+            self.mark_matched(&init.expr, &local.pat);
         }
         let mut value = self.expr(&mut init.expr)?;
         if matches!(&local.pat, Pat::Type(typed) if matches!(bare_type(&typed.ty), Type::Reference(_)))

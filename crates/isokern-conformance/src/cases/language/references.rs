@@ -127,6 +127,17 @@ agreeing! {
         std::mem::swap::<u32>(left, right);
         (copy[0] + copy[1] * 3 + source[0] * 5 + source[1] * 7 + a * 11 + b * 13) as i64
     }
+
+    fn a_closure_that_matches_keeps_what_it_saw(x) {
+        let (old, new) = ((x, 2), (3, 4));
+        let mut pair = &old;
+        let head = || {
+            let (first, _) = pair;
+            *first
+        };
+        pair = &new;
+        (head() * 10 + pair.0) as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -156,4 +167,5 @@ cases![
     closures_change_what_they_borrow,
     into_iter_keeps_a_reference,
     a_pattern_copies_from_a_coerced_reference,
+    a_closure_that_matches_keeps_what_it_saw,
 ];

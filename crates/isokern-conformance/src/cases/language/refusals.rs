@@ -323,7 +323,39 @@ fn an_enum_that_is_no_variant_reaches_no_memory(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn a_closure_never_sees_a_later_value(queue: &Queue) -> Result<()> {
+    #[derive(Value)]
+    struct Ticket(u32);
+
+    #[kernel]
+    fn reborrowed(values: &[u32]) {
+        let mut state = (values, 0);
+        let mut first = || {
+            state.1 += 1;
+            state.0[0]
+        };
+        state.0 = &values[1..];
+        assert!(first() != state.0[0]);
+    }
+
+    #[kernel]
+    fn moved() {
+        let mut tickets = [Ticket(1)];
+        let redeem = || {
+            let taken = tickets;
+            taken[0].0
+        };
+        tickets = [Ticket(2)];
+        assert!(redeem() != tickets[0].0);
+    }
+    let (one, words) = (Grid::items(1), "assigned after the closure was made");
+    assert_refused(reborrowed::launch(queue, one, &queue.upload(&[1, 2])?), words, "first()");
+    assert_refused(moved::launch(queue, one), words, "redeem()");
+    Ok(())
+}
+
 cases![
+    a_closure_never_sees_a_later_value,
     an_enum_that_is_no_variant_reaches_no_memory,
     an_enums_own_order_is_never_guessed,
     positions_are_not_counted_after_a_filter,
