@@ -127,7 +127,8 @@ impl Body {
                 return self.equal(&syn::ExprPath { attrs: vec![], qself: None, path }.into());
             }
             // If the name is a constant's after all, rustc refuses this.
-            name.subpat = Some((Default::default(), Box::new(syn::parse_quote!(_))));
+            let name = &name.ident;
+            self.pending.push(quote!({ let #name @ _ = (); }));
         }
         let text = name.ident.unraw().to_string();
         let shared = context.shared.map_or(&[][..], |first| &self.scope[first..]);

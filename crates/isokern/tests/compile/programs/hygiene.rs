@@ -77,4 +77,16 @@ fn beside_std(x: u32) -> u32 {
     right + cmp::max(x, 1) //~ takes this for the function of `std`
 }
 
+#[allow(non_upper_case_globals)]
+const three: u32 = 3;
+
+#[func]
+#[allow(non_upper_case_globals)]
+fn matches_constant(x: u32) -> u32 {
+    match x {
+        three => 1, //~ cannot shadow constants
+        _ => 2,
+    }
+}
+
 fn main() {}
