@@ -196,8 +196,12 @@ impl Body {
             UnOp::Neg(_) => "Neg",
             UnOp::Not(_) => "Not",
             _ => {
-                let reference = self.coerced(&mut unary.expr, operand, span);
-                return Ok(quote!(E::Deref(&#reference)));
+                // By value, the probe would move a `&mut` into a closure and make that `FnOnce`.
+                let (slot, probe) = self.probe(Question::Declared, span);
+                wrap(&mut unary.expr, "see_place", |reference| quote!(#slot, &(#reference)));
+                let borrowed = &unary.expr;
+                *unary.expr = Expr::Verbatim(quote_spanned!(span=> (*#borrowed)));
+                return Ok(quote!(E::Deref(&E::Coerce(&#operand, #probe))));
             }
         };
         let ((slot, probe), tag) = (self.probe(Question::Overload, span), tag(name));

@@ -138,6 +138,14 @@ agreeing! {
         pair = &new;
         (head() * 10 + pair.0) as i64
     }
+
+    fn a_named_closure_writes_through_a_reference(x) {
+        let mut total = x;
+        let place = &mut total;
+        let add = |step: u32| *place += step;
+        (0..4).for_each(add);
+        total as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -168,4 +176,5 @@ cases![
     into_iter_keeps_a_reference,
     a_pattern_copies_from_a_coerced_reference,
     a_closure_that_matches_keeps_what_it_saw,
+    a_named_closure_writes_through_a_reference,
 ];
