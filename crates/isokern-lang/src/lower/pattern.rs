@@ -269,7 +269,10 @@ impl Lowering {
                 continue;
             }
             if let (Pattern::Bind(..), Ty::Array(element, _)) = (pattern, &ty) {
-                let (all, start) = (self.elements(whole.clone(), false)?, self.constant(index));
+                let (all, start) = (
+                    self.elements(whole.clone(), pattern.borrows_mutably())?,
+                    self.constant(index),
+                );
                 let first = self.element_address(all.parts[0], element, start);
                 parts.push((pattern, Place::Memory(Ty::Array(element.clone(), skipped), first)));
             }

@@ -146,6 +146,14 @@ agreeing! {
         (0..4).for_each(add);
         total as i64
     }
+
+    fn the_rest_of_a_constant_array_is_a_copy(x) {
+        let bump = |[head, ref mut rest @ ..]: [u32; 3]| {
+            rest[x as usize % 2] += x;
+            rest[0] + rest[1] * 2 + head
+        };
+        (bump([1, 2, 3]) * 1000 + bump([1, 2, 3])) as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -177,4 +185,5 @@ cases![
     a_pattern_copies_from_a_coerced_reference,
     a_closure_that_matches_keeps_what_it_saw,
     a_named_closure_writes_through_a_reference,
+    the_rest_of_a_constant_array_is_a_copy,
 ];
