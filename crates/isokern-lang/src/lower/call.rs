@@ -244,9 +244,11 @@ impl Lowering {
     fn needs_copy(&mut self, capture: &Capture, ty: &Ty) -> Flow<bool> {
         let is_mutable = self.frame.instance.code.variables[capture.id].mutable;
         let mut changes = capture.whole || capture.part && !ty.is_reference();
-        for &probe in capture.methods {
+        for &(probe, on_part) in capture.methods {
             let receiver = self.describe(self.callee(probe)?).receiver;
-            changes |= receiver.mutable && receiver.depth > ty.reference_depth();
+            let reaches =
+                if on_part { !ty.is_reference() } else { receiver.depth > ty.reference_depth() };
+            changes |= receiver.mutable && reaches;
         }
         // An array would be dear to copy, and indexing borrows the whole of it.
         Ok(is_mutable && !changes && !matches!(ty, Ty::Array(..)))

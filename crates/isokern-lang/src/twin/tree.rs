@@ -58,8 +58,8 @@ pub struct Capture {
     pub whole: bool,
     /// A field or an element may be assigned, or what it refers to.
     pub part: bool,
-    /// The methods of which it is the receiver.
-    pub methods: &'static [Probe],
+    /// The methods that are called on it, or if the flag is set, on a part of it.
+    pub methods: &'static [(Probe, bool)],
 }
 
 /// How a binding takes its value.

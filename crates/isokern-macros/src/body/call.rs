@@ -108,16 +108,13 @@ impl Body {
                            variable: call it on the expression that makes the iterator";
             return Err(unsupported(&call.method, message));
         }
-        let variable = self.variable(&call.receiver);
-        match variable {
-            Some(id) => self.variables[id].replaced = true,
-            None => self.mark_part(&call.receiver),
-        }
+        let (variable, root) = (self.variable(&call.receiver), self.root(&call.receiver));
+        variable.into_iter().for_each(|id| self.variables[id].replaced = true);
         let (receiver, arguments) = (self.expr(&mut call.receiver)?, self.each(&mut call.args)?);
         let span = call.method.span();
         call.method = sibling(&call.method);
         let probe = self.resolve(expr, span);
-        self.changes.extend(variable.map(|id| (id, Change::Method(probe))));
+        self.changes.extend(root.map(|id| (id, Change::Method(probe, variable.is_none()))));
         Ok(quote!(E::Method(#probe, &#receiver, #arguments)))
     }
 
@@ -189,7 +186,7 @@ impl Body {
 fn capture(id: usize, changes: &[(usize, Change)]) -> TokenStream {
     let [whole, part] = [Change::Whole, Change::Part].map(|kind| changes.contains(&(id, kind)));
     let methods = changes.iter().filter_map(|&(changed, change)| match change {
-        Change::Method(probe) if changed == id => Some(probe),
+        Change::Method(probe, on_part) if changed == id => Some(quote!((#probe, #on_part))),
         _ => None,
     });
     quote!(__tree::Capture { id: #id, whole: #whole, part: #part, methods: &[#(#methods),*] })

@@ -36,8 +36,8 @@ enum Change {
     Whole,
     /// A field or an element, or what it refers to.
     Part,
-    /// It is the receiver of the method with this probe.
-    Method(usize),
+    /// The method with this probe is called on it, or if the flag is set, on a part of it.
+    Method(usize, bool),
 }
 
 /// A loop or a labelled block.

@@ -154,6 +154,17 @@ agreeing! {
         };
         (bump([1, 2, 3]) * 1000 + bump([1, 2, 3])) as i64
     }
+
+    fn a_method_on_a_field_changes_no_capture(x) {
+        let values = [x, 2, 3];
+        let (mut state, mut total) = ((&values[..], 0), 0);
+        let length = || state.0.len();
+        for _ in 0..2 {
+            total += length();
+            state.0 = &values[x as usize % 3..];
+        }
+        (total * 10 + state.0.len() + state.1) as i64
+    }
 }
 
 fn shared_memory_coerces_to_a_slice(queue: &Queue) -> Result<()> {
@@ -186,4 +197,5 @@ cases![
     a_closure_that_matches_keeps_what_it_saw,
     a_named_closure_writes_through_a_reference,
     the_rest_of_a_constant_array_is_a_copy,
+    a_method_on_a_field_changes_no_capture,
 ];
