@@ -174,7 +174,7 @@ impl Writer {
 
     fn construction(&mut self, ty: &Ty, inferred: bool, depth: u32) -> String {
         match ty {
-            Ty::Array(element, length) if self.one_in(4) => {
+            Ty::Array(element, length) if *length > 6 || self.one_in(4) => {
                 format!("[{}; {length}]", self.expression(element, inferred, depth))
             }
             Ty::Array(element, length) => {
@@ -322,8 +322,9 @@ impl Writer {
                 None => format!("{{ {} }}", this.expression(&helper.borrowed, false, depth)),
             };
             format!(
-                "{}(&mut {borrowed}, {}, t)",
+                "{}({}{borrowed}, {}, t)",
                 helper.name,
+                this.pick(&["&mut ", "&mut ", "&mut &mut "]),
                 this.expression(&helper.passed, true, depth)
             )
         });
@@ -357,33 +358,5 @@ impl Writer {
                 format!("[{place}, {{\n{change}\n{place}\n}}][({which} & 1) as usize]")
             }
         })
-    }
-
-    /// Declares a closure, and calls it twice.
-    fn closure(&mut self, ty: &Ty, depth: u32) -> String {
-        let (moves, parameter, name) = (self.one_in(2), self.scalar(), self.common_name());
-        let body = self.scoped(|this| {
-            this.scope.targets.clear();
-            this.scope.result = ty.clone();
-            if moves {
-                this.scope.traced = false;
-                this.scope
-                    .variables
-                    .iter_mut()
-                    .for_each(|variable| variable.hidden |= variable.is_reference);
-            }
-            this.declare(Variable::constant(&name, &parameter));
-            this.block(Some((ty, true)), depth)
-        });
-        // One that borrows leaves nothing for the code between its calls to use.
-        let [first, second] = [(); 2].map(|()| match moves {
-            true => self.expression(&parameter, true, depth),
-            false => self.literal(&parameter, true),
-        });
-        let (closure, keyword) = (self.unique_name("f"), if moves { "move " } else { "" });
-        format!(
-            "({{\nlet mut {closure} = {keyword}|{name}: {parameter}| -> {ty} {body};\n\
-             {closure}({first});\n{closure}({second})\n}})"
-        )
     }
 }

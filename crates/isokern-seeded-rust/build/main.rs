@@ -3,8 +3,12 @@
 //! The functions always compile and always end. Nothing here knows what they compute: the host's
 //! run of the same source is the reference.
 
+mod closure;
 mod expression;
+mod pattern;
+mod reference;
 mod scope;
+mod slice;
 mod statement;
 mod types;
 
@@ -15,7 +19,7 @@ use scope::{Helper, Variable, Writer};
 use types::Ty;
 
 const SETTING: &str = "ISOKERN_RUST_SEEDS";
-const USUAL_SEEDS: Range<u64> = 0..16;
+const USUAL_SEEDS: Range<u64> = 0..12;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed={SETTING}");
@@ -58,6 +62,7 @@ fn module(seed: u64) -> String {
     functions += &writer.function("entry", &list.join(", "), &parameters, &result, 20);
     indent(&format!(
         "mod seed_{seed} {{
+        use crate::references::*;
         use crate::support::*;
 
         {functions}

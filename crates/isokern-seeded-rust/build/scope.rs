@@ -124,6 +124,13 @@ impl Writer {
         self.scope.variables.push(variable);
     }
 
+    /// Hides the variables whose indices pass the test.
+    pub fn hide(&mut self, test: impl Fn(usize) -> bool) {
+        for (index, variable) in self.scope.variables.iter_mut().enumerate() {
+            variable.hidden |= test(index);
+        }
+    }
+
     /// The indices of the variables that can be named and pass the test.
     pub fn visible(&self, test: impl Fn(&Variable) -> bool) -> Vec<usize> {
         let all = &self.scope.variables;

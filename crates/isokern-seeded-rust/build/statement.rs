@@ -44,7 +44,7 @@ impl Writer {
     }
 
     /// Adds the variables from this index on to the trace, so that their values matter.
-    fn notes(&mut self, first: usize) -> String {
+    pub fn notes(&mut self, first: usize) -> String {
         let noted = self.visible(|_| self.scope.traced).into_iter().filter(|&index| index >= first);
         let note = |index: usize| {
             let Variable { name, is_reference, .. } = &self.scope.variables[index];
@@ -53,10 +53,10 @@ impl Writer {
         noted.map(note).collect()
     }
 
-    fn statement(&mut self, depth: u32) -> String {
+    pub fn statement(&mut self, depth: u32) -> String {
         self.budget = self.budget.saturating_sub(1);
         let (inner, nests) = (depth.saturating_sub(1), depth > 0);
-        let text = match self.below(24) {
+        let text = match self.below(32) {
             0..=4 => self.update(depth.max(1)),
             5 | 6 => self
                 .any_place(false, inner)
@@ -67,7 +67,10 @@ impl Writer {
             14 if nests => self.borrow(inner),
             15 | 16 => Some(format!("if {} {{\n{};\n}}", self.test(1), self.exit(inner))),
             17 if self.faults => Some(self.assertion()),
-            18 => Some(self.reborrow(inner)),
+            18..=20 if nests => self.copy_and_change(inner),
+            21..=23 if nests => self.destructure(inner),
+            24 if nests && self.scope.traced => Some(self.reassigned_capture()),
+            25 if nests && self.scope.traced => Some(self.slicing()),
             _ => None,
         };
         text.unwrap_or_else(|| self.declaration(depth.min(2))) + "\n"
@@ -191,28 +194,6 @@ impl Writer {
         })
     }
 
-    /// Reads through a reference in a way that rustc coerces or captures, and then changes both
-    /// the reference and what it referred to.
-    fn reborrow(&mut self, depth: u32) -> String {
-        let (name, ty, test) = (self.common_name(), self.any_type(), self.test(1));
-        let [first, second, later] = [(); 3].map(|()| self.expression(&ty, true, depth.min(1)));
-        let [x, y, r, copy, read] =
-            ["x", "y", "r", "v", "read"].map(|start| self.unique_name(start));
-        let copied = self.pick(&[
-            format!("{{ let s: &{ty} = &{r}; *s }}"),
-            format!("{{ let s = &&{r}; let s: &{ty} = s; *s }}"),
-            format!("{{ let s: Option<&{ty}> = Some(&{r}); *s.unwrap() }}"),
-            format!("(|s: &{ty}| *s)(&&{r})"),
-            format!("{r}.clone()"),
-        ]);
-        self.declare(Variable::owned(&name, &ty));
-        format!(
-            "let (mut {x}, mut {y}): ({ty}, {ty}) = ({first}, {second});\nlet mut {r} = &mut {x};\n\
-             let {copy} = {copied};\n*{r} = {later};\nlet {read} = || *{r};\n{r} = &mut {y};\n\
-             let mut {name} = if {test} {{ {copy} }} else {{ {read}() }};"
-        )
-    }
-
     pub fn enter(&mut self, target: Target) {
         self.scope.directly_in_loop = target.is_loop;
         self.scope.targets.push(target);
@@ -259,9 +240,9 @@ impl Writer {
             self.scope.variables[holder].clone();
         let Ty::Array(element, length) = ty else { return None };
         let (name, way) = (self.common_name(), self.below(5));
-        let start = self.index(length + 1, 1);
         // A loop over a copy leaves the array free to change.
         self.scope.variables[holder].hidden = way != 0;
+        let start = self.index(length + 1, 1);
         let (head, variable) = match way {
             0 => {
                 let star = if is_reference { "*" } else { "" };

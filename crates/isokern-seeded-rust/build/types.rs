@@ -91,7 +91,7 @@ impl Writer {
     }
 
     pub fn any_type(&mut self) -> Ty {
-        match self.below(18) {
+        match self.below(19) {
             0..=2 => Ty::Array(self.scalar().into(), 2 + self.below(3)),
             3 => Ty::Array(Ty::Array(self.number().into(), 2).into(), 2),
             4 => Ty::Array(Ty::Pair(self.scalar().into(), self.number().into()).into(), 2),
@@ -99,6 +99,8 @@ impl Writer {
             7 => Ty::Option(self.scalar().into()),
             8 => Ty::Record,
             9 => Ty::Mode,
+            // Too large for registers, so that a value is a pointer to a copy.
+            10 => Ty::Array(self.number().into(), 66),
             _ => self.scalar(),
         }
     }
