@@ -49,6 +49,11 @@ impl Writer<'_> {
         match op {
             Add => emit!(self, "add.{ty} {to}, {a}, {b}"),
             Sub => emit!(self, "sub.{ty} {to}, {a}, {b}"),
+            Mul if width == 64
+                && [left, right].iter().any(|&side| self.constant(side).is_some()) =>
+            {
+                self.multiply_by_halves(to, a, b);
+            }
             Mul => emit!(self, "mul.lo.{ty} {to}, {a}, {b}"),
             SMulHigh | UMulHigh if width < bits => {
                 emit!(self, "mul.lo.{ty} {to}, {a}, {b}");
@@ -81,6 +86,23 @@ impl Writer<'_> {
         if signed || matches!(op, Add | Sub | Mul | Shl) {
             self.wrap(result);
         }
+    }
+
+    /// The assembler of CUDA 13.0 gets the high half wrong in a chain of 64-bit products by
+    /// constants, once those multiply up to a multiple of 2^32. In halves it sees no such chain,
+    /// and the instructions are the ones that it would have chosen.
+    fn multiply_by_halves(&mut self, to: Register, a: Register, b: Register) {
+        let halves = |writer: &mut Self, whole: Register| {
+            let [low, high] = [writer.temporary(32), writer.temporary(32)];
+            emit!(writer, "mov.b64 {{{low}, {high}}}, {whole}");
+            [low, high]
+        };
+        let ([a_low, a_high], [b_low, b_high]) = (halves(self, a), halves(self, b));
+        let product = self.compute(64, "mul.wide.u32", &[&a_low, &b_low]);
+        let [low, high] = halves(self, product);
+        emit!(self, "mad.lo.u32 {high}, {a_high}, {b_low}, {high}");
+        emit!(self, "mad.lo.u32 {high}, {a_low}, {b_high}, {high}");
+        emit!(self, "mov.b64 {to}, {{{low}, {high}}}");
     }
 
     pub fn integer_compare(&mut self, op: Compare, result: Value, left: Value, right: Value) {

@@ -146,7 +146,42 @@ fn the_maximum_of_negative_numbers_is_negative(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn chains_of_wide_products_by_constants_keep_their_high_half(queue: &Queue) -> Result<()> {
+    #[func]
+    fn chain<const FACTOR: u64, const STEPS: usize>(seed: u64) -> [u64; 2] {
+        let (mut hash, mut scaled) = (seed, seed);
+        for _ in 0..STEPS {
+            hash = hash.wrapping_mul(FACTOR).wrapping_add(seed);
+            scaled = scaled.wrapping_mul(FACTOR - 1).wrapping_add(scaled);
+            scaled = scaled.wrapping_mul(7).wrapping_add(seed);
+        }
+        [hash, scaled]
+    }
+
+    #[func]
+    fn chains(seed: u64) -> [[u64; 2]; 4] {
+        [
+            chain::<196_608, 8>(seed),
+            chain::<96, 20>(seed),
+            chain::<1_000_004, 20>(seed),
+            chain::<{ 96u64.wrapping_neg() }, 20>(seed),
+        ]
+    }
+
+    #[kernel]
+    fn hash(out: &mut [[[u64; 2]; 4]], seeds: &[u64]) {
+        out[global_id().x] = chains(seeds[global_id().x]);
+    }
+
+    let seeds = [1, 12_345, u64::MAX / 7];
+    let mut out = queue.zeros(seeds.len())?;
+    hash::launch(queue, Grid::items(seeds.len()), &mut out, &queue.upload(&seeds)?)?;
+    assert_eq!(queue.download(&out)?, seeds.map(chains));
+    Ok(())
+}
+
 cases![
+    chains_of_wide_products_by_constants_keep_their_high_half,
     a_remainder_keeps_the_sign_of_the_dividend,
     a_guarded_division_does_not_trap_in_the_items_that_skip_it,
     a_division_in_a_loop_that_never_runs_is_no_fault,
