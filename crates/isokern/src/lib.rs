@@ -68,6 +68,10 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+pub struct Readme;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/kernels.md")]
 pub struct KernelGuide;
 
