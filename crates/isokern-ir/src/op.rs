@@ -50,7 +50,8 @@ pub enum Op {
     /// calls, the program is wrong: it may hang or compute unspecified values.
     Barrier,
     /// `(members: I32)`: a barrier among the live items of the sub-group whose lane has its bit in
-    /// `members`. As with the next two, each member names itself and passes the same `members`.
+    /// `members`. As with the next two, each member names itself and passes the same `members`,
+    /// and all meet at one instruction in one iteration and call, as at a [`Barrier`](Op::Barrier).
     SubGroupBarrier,
     /// `(members: I32, Bool) -> I32`: a bit for each live member that passed true.
     Ballot,
