@@ -103,7 +103,9 @@ fn a_forked_child_is_refused_at_once_and_the_parent_goes_on(device: &Device) -> 
             };
             drop((event, values, queue));
             let all = refusals.iter().all(|refusal| refusal.as_ref().is_some_and(says_why));
-            std::process::exit(i32::from(!all));
+            // SAFETY: it has no conditions. It runs our handlers, as Rust's `exit` would, but that
+            // first takes a lock which a starting thread may have held at the fork.
+            unsafe { libc::exit(i32::from(!all)) };
         }
         let mut status = -1;
         // SAFETY: the call only writes the status.

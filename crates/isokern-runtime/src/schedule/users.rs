@@ -55,7 +55,12 @@ impl Users {
         self.all.retain(|user| !is_replaced(user));
         if self.all.len() > self.clear_at {
             self.all.retain(|user| !is_past(user.point));
-            self.clear_at = 2 * self.all.len() + 2;
+            self.clear_at = self.all.len() * 5 / 4 + 2;
+            // The list outlives the backlog that filled it, so it gets no more room than it needs.
+            let room = self.clear_at + 1;
+            if self.all.spilled() && !(room..4 * room).contains(&self.all.capacity()) {
+                self.all.grow(room);
+            }
         }
         self.all.push(User { range, access, point });
     }
