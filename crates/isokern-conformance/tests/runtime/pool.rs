@@ -92,6 +92,25 @@ fn fill_the_host_from_two_devices() -> Result {
     Ok(())
 }
 
+fn threads_allocate_while_others_free(device: &Device) -> Result {
+    let churn = || -> isokern::Result<u32> {
+        let queue = device.queue()?;
+        let mut total = queue.zeros(1)?;
+        for _ in 0..if device.is_software() { 10 } else { 100 } {
+            count::launch(&queue, Grid::items(1), &mut queue.zeros(MIB as usize)?, &mut total)?;
+            queue.wait()?;
+            device.trim_memory();
+        }
+        Ok(queue.download(&total)?[0])
+    };
+    let totals =
+        std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(churn)).map(|it| it.join()));
+    for total in totals {
+        assert_eq!(total.expect("it does not panic")?, if device.is_software() { 10 } else { 100 });
+    }
+    Ok(())
+}
+
 fn need_what_another_devices_work_holds() -> Result {
     let (cpu, check) = (Device::select("cpu")?.queue()?, Device::select("check")?.queue()?);
     let len = cpu.device().limits().memory_bytes as usize / 4 / 5 * 3;
@@ -113,6 +132,7 @@ suite! {
         usage_follows_buffers_and_raw_allocations,
         a_loop_of_temporaries_uses_one_block_and_does_not_wait,
         temporaries_that_two_queues_use_stay_in_bounded_memory,
+        threads_allocate_while_others_free,
         work_goes_on_after_memory_runs_out;
     Body: fill_the_host_from_two_devices, need_what_another_devices_work_holds;
 }

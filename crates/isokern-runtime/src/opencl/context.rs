@@ -54,6 +54,8 @@ pub struct Context {
     pub rows: OnceLock<Program>,
     pub spare_records: Mutex<Vec<Records>>,
     pub clock: Mutex<Clock<Timestamp>>,
+    /// NVIDIA's driver fails or crashes if one thread allocates SVM while another frees some.
+    pub svm_turn: Mutex<()>,
     lost: OnceLock<Error>,
 }
 
@@ -80,6 +82,7 @@ impl Context {
             rows: OnceLock::new(),
             spare_records: Mutex::default(),
             clock: Mutex::new(Clock::new()),
+            svm_turn: Mutex::default(),
             lost: OnceLock::new(),
         })
     }

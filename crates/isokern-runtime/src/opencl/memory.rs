@@ -19,6 +19,7 @@ use super::context::{Context, Object};
 use super::facts::Svm;
 use crate::driver::Memory;
 use crate::host::Claim;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, MemoryKind, Result, process};
 
 const READ_WRITE: u64 = 1 << 0;
@@ -138,6 +139,7 @@ impl Drop for OpenClMemory {
             Storage::Buffer { .. } => {}
             // SAFETY: the allocation is ours, and outlives the work that uses it.
             Storage::Svm { start, .. } => unsafe {
+                let _turn = lock(&context.svm_turn);
                 (context.svm().free)(context.object.handle, *start);
             },
             Storage::Pinned { buffer, start, .. } => {
@@ -171,6 +173,7 @@ fn create(context: &Context, flags: u64, bytes: usize, contents: *const u8) -> R
 }
 
 fn svm(context: &Context, flags: u64, bytes: usize) -> Result<Storage> {
+    let _turn = lock(&context.svm_turn);
     // SAFETY: the device has this kind of memory. An alignment of zero means 128 bytes.
     let start = unsafe { (context.svm().allocate)(context.object.handle, flags, bytes, 0) };
     if start.is_null() {

@@ -94,9 +94,14 @@ impl Block {
         let mut flags =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(ty);
-        // SAFETY: the type is the device's, and one that is mapped is visible to the host.
+        // NVIDIA's driver gives large pages only to such an allocation. Scattered accesses take two to
+        // ten times as long without them.
+        let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().buffer(self.buffer);
+        // SAFETY: the type is the device's, one that is mapped is visible to the host, and the size is
+        // what the buffer needs.
         unsafe {
-            let memory = device.allocate_memory(&info.push_next(&mut flags), None)?;
+            let info = info.push_next(&mut flags).push_next(&mut dedicated);
+            let memory = device.allocate_memory(&info, None)?;
             if is_mapped {
                 let start = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default());
                 let start = start.inspect_err(|_| device.free_memory(memory, None))?;

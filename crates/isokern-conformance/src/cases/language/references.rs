@@ -152,7 +152,12 @@ agreeing! {
             rest[x as usize % 2] += x;
             rest[0] + rest[1] * 2 + head
         };
-        (bump([1, 2, 3]) * 1000 + bump([1, 2, 3])) as i64
+        // With two calls in a row, an optimising rustc 1.95 gives both the same array.
+        let mut digits = 0;
+        for _ in 0..2 {
+            digits = digits * 1000 + bump([1, 2, 3]);
+        }
+        digits as i64
     }
 
     fn a_method_on_a_field_changes_no_capture(x) {

@@ -40,6 +40,20 @@ pub(super) fn hide_compared_shifts(function: &mut Function, zero: Value) {
     });
 }
 
+/// NVIDIA's Vulkan driver refuses some kernels that choose among -1, 0 and 1 by two comparisons, as
+/// `total_cmp` after a division does. It does not see that in a choice of numbers that it does not know.
+pub(super) fn hide_three_way_comparisons(function: &mut Function, zero: Value) {
+    expand(function, |_, inst, args| {
+        let (Op::Select, &[condition, a, b]) = (inst.op, args) else { return None };
+        let is_sign = |value: V<'_>| {
+            let (ty, bits) = (value.ty(), value.known().map(|it| it.bits()));
+            matches!(ty, Type::I32 | Type::I64) && (bits == Some(1) || bits == Some(ty.mask()))
+        };
+        let hidden = |value| if is_sign(value) { V::hidden(value, Some(zero)) } else { value };
+        (is_sign(a) || is_sign(b)).then(|| condition.select(hidden(a), hidden(b)))
+    });
+}
+
 fn halves(value: V<'_>) -> [V<'_>; 2] {
     let high = value.known().map_or_else(|| value >> 32, |known| value.like(known.bits() >> 32));
     [value.to(Type::I32), high.to(Type::I32)]

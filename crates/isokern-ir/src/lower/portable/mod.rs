@@ -162,6 +162,7 @@ pub fn lower(prepared: &Prepared, features: &Features) -> Result<Portable, Refus
     widen::widen(&mut function, zero);
     if let Some(zero) = zero {
         integers::hide_compared_shifts(&mut function, zero);
+        integers::hide_three_way_comparisons(&mut function, zero);
     }
     integers::lower_integers(&mut function, features);
     exits::one_level_at_a_time(&mut function);
