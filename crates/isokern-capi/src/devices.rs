@@ -77,6 +77,8 @@ extern "C" fn isokernRtDeviceFact(device: c_int, fact: c_int, value: Out<u64>) -
                 15 => device.supports(Capability::StoredPointers).into(),
                 16 => (device.backend() == Backend::Cpu || device.is_software()).into(),
                 17 => flags.load(Relaxed).into(),
+                18 => device.supports(Capability::SubnormalsF32).into(),
+                19 => device.supports(Capability::SubnormalsF64).into(),
                 _ => return Err(Status::INVALID_VALUE),
             })
         })

@@ -37,7 +37,10 @@ enum isokernRtDeviceFact {
     // Whether the device's memory is the host's.
     isokernRtIntegrated = 16,
     // What isokernRtSetDeviceFlags was given.
-    isokernRtDeviceFlags = 17
+    isokernRtDeviceFlags = 17,
+    // Whether arithmetic keeps subnormal numbers.
+    isokernRtFloatSubnormals = 18,
+    isokernRtDoubleSubnormals = 19
 };
 
 int isokernRtDeviceCount(int *count);

@@ -7,7 +7,7 @@
 #include <limits>
 #include <random>
 
-// For a longer run on the CPU, give `-DSAMPLES=32768 -DKEEPS_SUBNORMALS`.
+// For a longer run on the CPU, give `-DSAMPLES=32768`.
 #ifndef SAMPLES
 #define SAMPLES 512
 #endif
@@ -39,14 +39,16 @@ template <class Float> std::vector<Arguments<Float>> arguments() {
     return all;
 }
 
-// A device may take subnormal numbers for zero.
-template <class Float> bool is_tiny(Float x) { return std::fpclassify(x) == FP_SUBNORMAL; }
+// Whether the device may take this number for zero.
+template <class Float> bool is_tiny(Float x) {
+    static const bool keeps = testing::has(sizeof x == 4 ? isokernRtFloatSubnormals : isokernRtDoubleSubnormals);
+    return !keeps && std::fpclassify(x) == FP_SUBNORMAL;
+}
 
 template <class Float> void compare(const char *name, Arguments<Float> given, Float found, long double exact, double bound) {
     Float rounded = exact;
-#ifndef KEEPS_SUBNORMALS
     if (is_tiny(given.x) || is_tiny(given.y) || is_tiny(given.z) || is_tiny(rounded) || is_tiny(given.x * given.y)) return;
-#endif
+    if (strstr(name, "2float") && is_tiny(float(exact))) return;
     if (std::isnan(rounded) ? std::isnan(found) : found == rounded && std::signbit(found) == std::signbit(rounded)) return;
     Float unit = std::nextafter(std::fabs(rounded), Float(0));
     long double error = std::fabs(found - exact) / (std::nextafter(unit, Float(INFINITY)) - unit);
