@@ -14,6 +14,9 @@ impl<'a> Writer<'a> {
     fn inst(&mut self, inst: &'a Inst) {
         let (args, results) = (&inst.args[..], &inst.results[..]);
         let on_floats = args.first().is_some_and(|&arg| self.ty(arg).is_float());
+        if matches!(inst.op, Op::Store { .. } | Op::Atomic(_) | Op::If) {
+            self.met = None;
+        }
         match inst.op {
             Op::Const(constant) => self.set_constant(results[0], constant.bits()),
             // A register that was never written may hold different bits at each use.
@@ -98,6 +101,7 @@ impl<'a> Writer<'a> {
     }
 
     fn label(&mut self, name: String) {
+        self.met = None;
         self.text.extend(["$", &name, ":\n"]);
     }
 

@@ -2,7 +2,7 @@
 
 use isokern_ir::{Atomic, AtomicOp, Order, Scope, Space, Value};
 
-use super::writer::{Writer, emit};
+use super::writer::{Register, Writer, emit};
 
 impl Writer<'_> {
     pub fn atomic(&mut self, atomic: Atomic, result: Option<Value>, args: &[Value]) {
@@ -52,13 +52,16 @@ impl Writer<'_> {
     }
 
     pub fn barrier(&mut self) {
-        self.meet_in_order("0xffffffff");
+        if self.spins {
+            emit!(self, "bar.warp.sync 0xffffffff");
+        }
         emit!(self, "barrier.sync 0");
     }
 
     pub fn sub_group_barrier(&mut self, members: Value) {
         let members = self.register(members);
         emit!(self, "bar.warp.sync {members}");
+        self.met = Some(members);
     }
 
     pub fn ballot(&mut self, result: Value, members: Value, vote: Value) {
@@ -98,8 +101,8 @@ impl Writer<'_> {
     /// The assembler brings a warp together for a barrier, vote or shuffle, and may do so before
     /// the stores that precede it. If one of those frees a lock on which another thread of the
     /// warp spins, the warp hangs. An explicit meeting orders memory, and so stays in its place.
-    fn meet_in_order(&mut self, members: impl std::fmt::Display) {
-        if self.spins {
+    fn meet_in_order(&mut self, members: Register) {
+        if self.spins && self.met.replace(members) != Some(members) {
             emit!(self, "bar.warp.sync {members}");
         }
     }

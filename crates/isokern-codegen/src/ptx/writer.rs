@@ -43,6 +43,8 @@ pub(super) struct Writer<'a> {
     pub fast_math: bool,
     /// Whether the kernel has a loop that may wait for another item.
     pub spins: bool,
+    /// The members that last met, if no write and no branch has come since.
+    pub met: Option<Register>,
     pub text: String,
     /// The blocks and loops around the instruction that is being written.
     pub targets: FxHashMap<Label, &'a Inst>,
@@ -65,6 +67,7 @@ impl<'a> Writer<'a> {
             aliasing,
             fast_math,
             spins: !spin_loops(function).is_empty(),
+            met: None,
             text: String::new(),
             targets: FxHashMap::default(),
             definitions: function.definitions(),
