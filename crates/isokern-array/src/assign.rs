@@ -1,19 +1,39 @@
 //! The kernel with an item for each element.
 
-use isokern_lang::recipe::enter;
-use isokern_lang::{global_id, kernel};
+use isokern_lang::recipe::{enter, for_each};
+use isokern_lang::{global_id, group_id, kernel, local_id};
 use isokern_runtime::{Grid, Queue, Result};
 
 use crate::invalid;
 use crate::operands::{INSIDE, IntoExpr, Target};
-use crate::plan::{Cuts, Job, Operands, Plan};
+use crate::plan::{Cuts, Job, Operands, Plan, fills_a_gpu};
 use crate::tree::Tree;
+
+const GROUP: usize = 256;
+const PER_ITEM: usize = 4;
+/// A recipe with more steps keeps a GPU busy as it is.
+const FEW_STEPS: usize = 48;
 
 #[kernel]
 unsafe fn expression(_: Operands) {
     let id = global_id();
     // SAFETY: the grid has the entry's extents.
     unsafe { enter::<(), ()>(0, [id.z, id.y, id.x], ()) }
+}
+
+/// A GPU needs several loads in flight from each item to reach its memory's speed.
+#[kernel(group = GROUP)]
+unsafe fn long_expression(_: Operands, len: usize) {
+    let (me, first) = (local_id().x, group_id().x * PER_ITEM * GROUP);
+    // SAFETY: it is called only below `len`.
+    let run = |at: usize| unsafe { enter::<(), ()>(0, [0, 0, at], ()) };
+    if first + PER_ITEM * GROUP <= len {
+        for_each(PER_ITEM, |k| run(first + k * GROUP + me));
+    } else {
+        for at in (first + me..len).step_by(GROUP) {
+            run(at);
+        }
+    }
 }
 
 /// Writes `value`, broadcast to the target's shape, with one kernel.
@@ -53,7 +73,16 @@ pub(crate) fn launch(queue: &Queue, job: Job<'_>) -> Result<()> {
     }
     let mut plan = Plan::new(queue, &[]);
     let [z, y, x] = plan.entry(&job, Cuts::ForGrid(queue.device().limits()))?;
+    let is_long = y * z == 1 && fills_a_gpu(queue, x) && plan.steps() <= FEW_STEPS;
     let operands = plan.operands(queue)?;
     // SAFETY: the entry takes and gives nothing, and these are its extents.
-    unsafe { expression::launch(queue, Grid::items([x, y, z]), operands) }.map(drop)
+    unsafe {
+        match is_long {
+            true => {
+                long_expression::launch(queue, Grid::covering(x.div_ceil(PER_ITEM)), operands, x)
+            }
+            false => expression::launch(queue, Grid::items([x, y, z]), operands),
+        }
+    }
+    .map(drop)
 }

@@ -11,6 +11,7 @@ mod array;
 mod assign;
 mod display;
 mod expr;
+pub mod fft;
 mod function;
 mod histogram;
 mod host;
@@ -20,11 +21,15 @@ mod operands;
 mod plan;
 pub mod random;
 mod reduce;
+mod replace;
 mod scan;
 mod search;
 mod shape;
 mod slicing;
 mod sort;
+pub mod sparse;
+mod spline;
+mod stencil;
 mod tree;
 
 use isokern_runtime::{Error, ErrorKind};
@@ -48,6 +53,8 @@ pub use search::{lower_bound, upper_bound};
 pub use shape::IntoShape;
 pub use slicing::{AxisSlice, NewAxis};
 pub use sort::{argsort, sort, sort_by_key};
+pub use spline::{Fit, Spline};
+pub use stencil::{Border, Window};
 
 /// What generated code uses.
 #[doc(hidden)]

@@ -5,6 +5,7 @@ mod checker;
 mod inputs;
 mod kernels;
 mod measure;
+mod numerics;
 mod runtime;
 
 use std::error::Error;
@@ -55,6 +56,8 @@ enum Suite {
     Checker,
     /// Expressions, sums, scans and sorts of arrays
     Algorithms,
+    /// Fourier transforms and sparse products
+    Numerics,
 }
 
 struct Workload {
@@ -145,6 +148,7 @@ fn select(options: &Options) -> Result<Vec<&'static Workload>> {
         Suite::Kernels => kernels::WORKLOADS,
         Suite::Runtime => runtime::WORKLOADS,
         Suite::Algorithms => algorithms::WORKLOADS,
+        Suite::Numerics => numerics::WORKLOADS,
         Suite::Checker => checker::WORKLOADS,
     };
     if options.only.is_empty() {

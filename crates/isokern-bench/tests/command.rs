@@ -63,6 +63,17 @@ fn the_algorithms_suite_checks_its_results_and_times_rayon() {
 }
 
 #[test]
+fn the_numerics_suite_checks_its_results_and_times_sprs() {
+    let lines = lines(&mut suite("numerics", "cpu", &[]));
+    assert_eq!(lines.len(), 8);
+    for line in lines {
+        assert!(line["ok"] == true && line["min_ms"].is_f64(), "{line}");
+        let is_product = line["name"].as_str().unwrap().starts_with("spmv");
+        assert_eq!(line["sprs_ms"].is_f64(), is_product, "{line}");
+    }
+}
+
+#[test]
 fn the_checker_takes_at_most_eight_times_the_words_that_are_touched() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_isokern-bench"));
     command.args(["checker", "--runs=1", "--only=own_words", "--only=neighbours"]);
@@ -73,7 +84,7 @@ fn the_checker_takes_at_most_eight_times_the_words_that_are_touched() {
 
 #[test]
 fn every_kernel_is_right_and_clean_on_the_checker() {
-    for (name, count) in [("kernels", 12), ("checker", 7), ("algorithms", 11)] {
+    for (name, count) in [("kernels", 12), ("checker", 7), ("algorithms", 11), ("numerics", 8)] {
         let mut command = suite(name, "check", &[]);
         assert_eq!(lines(command.env("ISOKERN_CHECK_STRICT", "1")).len(), count);
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{FnArg, ImplItem, ItemImpl, PathArguments, Type, Visibility, parse_quote};
+use syn::{FnArg, GenericParam, ImplItem, ItemImpl, PathArguments, Type, Visibility, parse_quote};
 
 use crate::syntax::unsupported;
 
@@ -22,7 +22,11 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     copy.items.retain_mut(|item| {
         let ImplItem::Fn(method) = item else { return false };
         let (name, inputs) = (&method.sig.ident, &method.sig.inputs);
-        let types = method.sig.generics.type_params().map(|parameter| &parameter.ident);
+        let types = method.sig.generics.params.iter().filter_map(|parameter| match parameter {
+            GenericParam::Type(it) => Some(&it.ident),
+            GenericParam::Const(it) => Some(&it.ident),
+            GenericParam::Lifetime(_) => None,
+        });
         let arguments = inputs.iter().filter_map(|input| match input {
             FnArg::Typed(typed) => Some(&typed.pat),
             FnArg::Receiver(_) => None,

@@ -77,6 +77,30 @@ pub mod algorithms {
     };
 }
 
+/// Fourier transforms of any length, with NumPy's conventions.
+pub mod fft {
+    #[doc(hidden)]
+    pub use isokern_array::fft::with_tuned_transforms as __with_tuned_transforms;
+    pub use isokern_array::fft::{Fft, FftFloat, Norm, fftfreq, fftshift, ifftshift, rfftfreq};
+}
+
+/// Sparse matrices, their Matrix Market files, and iterative solvers.
+pub mod sparse {
+    pub use isokern_array::sparse::{
+        Field, Format, Operator, Outcome, Scalar, Solution, Solver, SparseMatrix,
+    };
+}
+
+/// What [`Expr::stencil`], [`Expr::correlate`] and [`Expr::convolve`] take.
+pub mod stencil {
+    pub use isokern_array::{Border, Window};
+}
+
+/// Interpolation of scattered data.
+pub mod spline {
+    pub use isokern_array::{Fit, Spline};
+}
+
 /// What the methods of [`Array`] and [`Expr`] take.
 pub mod array {
     pub use isokern_array::{
@@ -172,6 +196,18 @@ pub struct ArrayGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/algorithms.md")]
 pub struct AlgorithmGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/fft.md")]
+pub struct FftGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sparse.md")]
+pub struct SparseGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/stencils.md")]
+pub struct StencilGuide;
 
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]

@@ -43,7 +43,7 @@ fn dtype<T: NpyElement>() -> Dtype {
     Dtype { kind: T::KIND, bytes: size_of::<T>() }
 }
 
-fn failure(verb: &str, path: &Path, problem: Problem) -> Error {
+pub(crate) fn failure(verb: &str, path: &Path, problem: Problem) -> Error {
     let (kind, why) = match problem {
         Problem::Io(why) if why.kind() == std::io::ErrorKind::OutOfMemory => {
             (ErrorKind::OutOfMemory, why.to_string())

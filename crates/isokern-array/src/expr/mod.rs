@@ -10,7 +10,8 @@ use std::marker::PhantomData;
 use isokern_lang::recipe::Described;
 use isokern_lang::{Plain, Storable};
 use isokern_macros::on_arrays;
-use isokern_runtime::Result;
+use isokern_runtime::library::Untyped;
+use isokern_runtime::{Queue, Result};
 
 use crate::function::elementwise::Discard;
 use crate::function::{Function, code_of};
@@ -96,6 +97,12 @@ impl<T> Expr<T> {
 }
 
 impl<T: Plain> Expr<T> {
+    /// The memory's elements are `T`s.
+    pub(crate) fn of_memory(queue: &Queue, memory: &Untyped) -> Self {
+        let (shape, ty) = ([memory.len()][..].into(), Described::of::<T>());
+        Self::new(Ok(Tree::column(shape, Some(queue), ty, memory.clone())))
+    }
+
     /// One value with no axes, which broadcasts to any shape.
     pub fn scalar(value: T) -> Self {
         Self::new(Ok(Tree::scalar(&value)))

@@ -1,10 +1,13 @@
-//! The two algorithms for which `cpu` runs Rust in place of kernels.
+//! The algorithms for which `cpu` runs Rust in place of kernels.
 //!
 //! A core sorts and sums integers best in ways that a group of items cannot express. The results are
-//! exact, so they are those of the kernels, which every other device runs and the checker checks.
+//! exact, so they are those of the kernels, which every other device runs and the checker checks. Fourier
+//! transforms promise only a bound on the error.
 
+pub(crate) mod fft;
 mod machine;
 mod sort;
+pub(crate) mod stockham;
 mod sums;
 
 use isokern_lang::Storable;
@@ -17,7 +20,7 @@ use crate::function::Radix;
 use crate::plan::is_like_a_cpu;
 use crate::tree::Tree;
 
-fn is_for_the_host(queue: &Queue) -> bool {
+pub(crate) fn is_for_the_host(queue: &Queue) -> bool {
     runs_host_functions(queue.device()) && is_like_a_cpu(queue)
 }
 

@@ -3,7 +3,6 @@
 
 mod dtype;
 mod header;
-mod replace;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +12,8 @@ use std::path::Path;
 
 pub use dtype::{Dtype, Kind};
 use header::Header;
+
+use crate::replace;
 
 /// NumPy's own limit.
 const MAX_AXES: usize = 64;

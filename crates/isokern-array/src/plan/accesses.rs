@@ -18,6 +18,13 @@ pub(super) struct Access {
     exclusive: Option<StepId>,
 }
 
+impl Access {
+    /// For loads at any index.
+    pub fn anywhere(ty: Described, memory: Untyped) -> Self {
+        Self { memory, writes: false, ty, exclusive: None }
+    }
+}
+
 impl Plan {
     /// The parameter and the position in it. An item that stores where it loaded uses one for both.
     pub(super) fn access(
@@ -58,7 +65,7 @@ impl Plan {
     pub(super) fn copy_what_is_overwritten(&mut self, queue: &Queue) -> Result<()> {
         let slices = self.operands.iter_mut().filter_map(|operand| match operand {
             Operand::Slice(access) => Some(access),
-            Operand::Scalars(_) => None,
+            _ => None,
         });
         let (written, mut read): (Vec<_>, Vec<_>) = slices.partition(|access| access.writes);
         read.retain(|load| written.iter().any(|store| store.memory.overlaps(&load.memory)));

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use isokern_runtime::{Backend, Queue};
+use isokern_runtime::{Backend, Capability, Queue};
 
 thread_local!(static IS_SWAPPED: Cell<bool> = const { Cell::new(false) });
 
@@ -15,9 +15,21 @@ pub(crate) fn is_like_a_cpu(queue: &Queue) -> bool {
     is_like != IS_SWAPPED.get()
 }
 
-/// What a kernel may take, with room for what a back end adds. CUDA's fixed arrays end at 48 KiB.
+/// Whether a group should wait for those before it, to spare a pass.
+pub(crate) fn looks_back(queue: &Queue) -> bool {
+    let abilities = [Capability::Progress, Capability::AtomicI64];
+    !is_like_a_cpu(queue) && abilities.iter().all(|&it| queue.device().supports(it))
+}
+
+/// Whether there is enough work to fill a GPU even if each item takes many elements.
+pub(crate) fn fills_a_gpu(queue: &Queue, len: usize) -> bool {
+    !is_like_a_cpu(queue) && len >= 1 << 21
+}
+
+/// What a kernel may take, with room for what a back end adds. Past 48 KiB, three groups still fit.
 pub(crate) fn shared_bytes(queue: &Queue) -> usize {
-    queue.device().limits().shared_bytes.min(48 << 10) - (2 << 10)
+    let limit = queue.device().limits().shared_bytes;
+    limit.min((limit / 3).clamp(48 << 10, 64 << 10)) - (2 << 10)
 }
 
 /// For tests: during `work`, this thread gives each device the form that does not suit it.

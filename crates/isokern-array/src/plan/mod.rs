@@ -16,11 +16,11 @@ use isokern_runtime::library::{Argument, Splice};
 use isokern_runtime::{Queue, Result};
 use rustc_hash::FxHashMap;
 
-use crate::tree::Tree;
+use crate::tree::{Fetch, Tree};
 use crate::unsupported;
 use accesses::Access;
 pub use form::with_swapped_forms;
-pub(crate) use form::{is_like_a_cpu, shared_bytes};
+pub(crate) use form::{fills_a_gpu, is_like_a_cpu, looks_back, shared_bytes};
 use linear::Linear;
 pub(crate) use space::Cuts;
 use walk::At;
@@ -75,6 +75,8 @@ impl<'a> Job<'a> {
 enum Operand {
     Scalars(smallvec::SmallVec<[Constant; 2]>),
     Slice(Access),
+    /// A slice whose memory has not been fetched.
+    Awaited(Described, Tree, Fetch),
 }
 
 #[derive(Default)]
@@ -115,8 +117,17 @@ impl Plan {
         Ok(self)
     }
 
+    pub fn steps(&self) -> usize {
+        self.recipe.steps.len()
+    }
+
     /// The argument for a kernel's [`Operands`], which is to be launched next.
     pub fn operands(&mut self, queue: &Queue) -> Result<Splice<'_>> {
+        for operand in &mut self.operands {
+            if let Operand::Awaited(ty, source, fetch) = operand {
+                *operand = Operand::Slice(Access::anywhere(*ty, fetch(queue, source)?));
+            }
+        }
         self.copy_what_is_overwritten(queue)?;
         let mut arguments = Vec::with_capacity(2 * self.operands.len());
         for operand in &self.operands {
@@ -128,6 +139,7 @@ impl Plan {
                     Argument::untyped(memory, *writes),
                     Argument::scalar(memory.len() as u64),
                 ]),
+                Operand::Awaited(..) => unreachable!("it has been fetched"),
             }
         }
         if arguments.len() > MOST_ARGUMENTS {

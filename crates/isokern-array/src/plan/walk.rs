@@ -1,9 +1,9 @@
 //! Writes the steps that give a tree's element at an index, or store one there.
 
-use isokern_lang::recipe::{Step, StepId, Store};
+use isokern_lang::recipe::{Described, Parameter, Step, StepId, Store};
 use isokern_runtime::Result;
 
-use super::{Linear, Plan};
+use super::{Linear, Operand, Plan};
 use crate::tree::{Along, Kind, Tree};
 use crate::{invalid, shape, unsupported};
 
@@ -54,6 +54,9 @@ impl Plan {
                 Step::Load { slice, position }
             }
             Kind::Scalar(ty, parts) => return Ok(self.scalar(*ty, parts)),
+            &Kind::Fixed(number) => {
+                Step::Literal(Described::of::<usize>(), [(number as u64).into()][..].into())
+            }
             Kind::Position => return Ok(self.sum(&at.position(&tree.shape))),
             Kind::Given => Step::Given,
             Kind::Call(function, [state, argument], place) => {
@@ -74,6 +77,15 @@ impl Plan {
                 let within = self.in_source(tree, source, walks, at)?;
                 let value = self.value(source, &within)?;
                 return self.after_choices(walks, at, value);
+            }
+            Kind::Slice(element, source, fetch) => {
+                let slice = Parameter::Slice { element: *element, writable: false };
+                Step::Parameter(
+                    self.parameter(
+                        slice,
+                        Operand::Awaited(*element, source.clone(), fetch.clone()),
+                    ),
+                )
             }
             Kind::Reshape(source) => {
                 return self.value(source, &At::Position(at.position(&tree.shape)));

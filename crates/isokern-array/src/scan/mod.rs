@@ -8,10 +8,10 @@ mod serial_kernel;
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;
 use isokern_macros::on_arrays;
-use isokern_runtime::{Backend, Capability, Grid, Queue, Result};
+use isokern_runtime::{Backend, Grid, Queue, Result};
 
 use crate::operands::{INSIDE, Source, Target};
-use crate::plan::{Job, Plan, is_like_a_cpu, shared_bytes};
+use crate::plan::{Job, Plan, fills_a_gpu, is_like_a_cpu, looks_back, shared_bytes};
 use crate::tree::Tree;
 use crate::{Array, Expr, Function, Sum, host, invalid, reduce};
 pub use by_key::{exclusive_scan_by_key, inclusive_scan_by_key, reduce_by_key};
@@ -82,9 +82,7 @@ fn scan<T: Storable, F: Function<(T, T), Output = T>>(
     let scan = Scan { queue, source: input, op, start, is_exclusive: start.is_some() };
     let given = Tree::given();
     let stores = vec![Job::store(&output, &given)];
-    let abilities = [Capability::Progress, Capability::AtomicI64];
-    let can_wait = !is_like_a_cpu(queue) && abilities.iter().all(|&it| queue.device().supports(it));
-    match is_integer && size_of::<T>() <= 4 && can_wait {
+    match is_integer && size_of::<T>() <= 4 && looks_back(queue) {
         true => scan.in_one_pass(stores),
         false => scan.with_carries(stores),
     }
@@ -112,9 +110,9 @@ impl<T: Storable, F: Function<(T, T), Output = T>> Scan<'_, T, F> {
         self.source.len().div_ceil(Self::PER_ITEM * GROUP)
     }
 
-    fn plan(&self, carries: Job<'_>, stores: Vec<Job<'_>>) -> Result<Plan> {
+    fn plan(&self, per_item: usize, carries: Job<'_>, stores: Vec<Job<'_>>) -> Result<Plan> {
         let is_exact = Described::of::<T>().is_integer();
-        let settings = [Self::PER_ITEM, self.is_exclusive.into(), stores.len(), is_exact.into()];
+        let settings = [per_item, self.is_exclusive.into(), stores.len(), is_exact.into()];
         let plan = Plan::new(self.queue, &settings).flat(Job::load(&self.source))?.flat(carries)?;
         stores.into_iter().try_fold(plan, Plan::flat)
     }
@@ -137,7 +135,7 @@ impl<T: Storable, F: Function<(T, T), Output = T>> Scan<'_, T, F> {
 
     /// Each of the one or two stores is given the scan's value at its place.
     fn finish(&self, carries: &Array<T>, stores: Vec<Job<'_>>) -> Result<()> {
-        let mut plan = self.plan(Job::load(&carries.tree()?), stores)?;
+        let mut plan = self.plan(Self::PER_ITEM, Job::load(&carries.tree()?), stores)?;
         if self.queue.device().backend() == Backend::Cpu {
             plan = plan.unrolled();
         }
@@ -155,9 +153,15 @@ impl<T: Storable, F: Function<(T, T), Output = T>> Scan<'_, T, F> {
     }
 
     fn in_one_pass(&self, stores: Vec<Job<'_>>) -> Result<()> {
-        let (queue, mut plan) = (self.queue, self.plan(Job::default(), stores)?);
-        let (grid, len) = (Grid::groups(self.tiles(), GROUP), self.source.len());
-        let (mut states, operands) = (queue.zeros(self.tiles() + 1)?, plan.operands(queue)?);
+        let (queue, len) = (self.queue, self.source.len());
+        let largest = shared_bytes(queue) / (GROUP * size_of::<T>()) - 1;
+        // Looking back takes as long for a small tile as for a large one.
+        let per_item =
+            if fills_a_gpu(queue, len) { (largest.min(63) - 1) | 1 } else { Self::PER_ITEM };
+        let (mut plan, tiles) =
+            (self.plan(per_item, Job::default(), stores)?, len.div_ceil(per_item * GROUP));
+        let grid = Grid::groups(tiles, GROUP);
+        let (mut states, operands) = (queue.zeros(tiles + 1)?, plan.operands(queue)?);
         // SAFETY: as in `finish`, and `T` is an integer that fits beside a state's flags.
         unsafe {
             scan_in_one_pass::launch(queue, grid, operands, self.op, len, self.start, &mut states)

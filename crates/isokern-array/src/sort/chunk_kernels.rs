@@ -3,7 +3,7 @@
 use isokern_lang::recipe::enter;
 use isokern_lang::{Plain, global_id, kernel};
 
-use super::radix_kernels::{DIGITS, KEY, PAYLOAD, STORE, digit_of};
+use super::radix_tile::{DIGITS, KEY, PAYLOAD, STORE, digit_of};
 use crate::plan::Operands;
 
 /// Small, so that few items still make work for every core.

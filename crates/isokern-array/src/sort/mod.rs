@@ -5,6 +5,8 @@ mod merge;
 mod merge_kernels;
 mod radix;
 mod radix_kernels;
+mod radix_tile;
+mod sweep_kernels;
 
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;

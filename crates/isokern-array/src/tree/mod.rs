@@ -7,14 +7,14 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use isokern_lang::__private::Leaves;
-use isokern_lang::Plain;
 use isokern_lang::recipe::{self, Constant, Described};
+use isokern_lang::{Element, Plain};
 use isokern_runtime::library::Untyped;
 use isokern_runtime::{Queue, Result};
 use smallvec::SmallVec;
 
 use crate::shape::{self, Shape};
-use crate::{invalid, unsupported};
+use crate::{Expr, invalid, unsupported};
 pub(crate) use stored::Stored;
 
 /// Walking a tree and dropping it both recurse.
@@ -38,6 +38,8 @@ pub(crate) enum Kind {
     Column(Described, Untyped),
     /// An argument of the launch, so that its value can change without a compilation.
     Scalar(Described, SmallVec<[Constant; 2]>),
+    /// A `usize` that is part of the code, so that loops over it unroll.
+    Fixed(usize),
     /// The element's place in row-major order.
     Position,
     /// What the kernel passes to the entry.
@@ -50,7 +52,12 @@ pub(crate) enum Kind {
     /// A source, and the index for each of its axes.
     Reindex(Tree, Vec<Along>),
     Reshape(Tree),
+    /// A slice of elements of this type, for a function to index. It has no axes.
+    Slice(Described, Tree, Fetch),
 }
+
+/// Gives a slice's memory from its source, just before the launch that reads it.
+pub(crate) type Fetch = Arc<dyn Fn(&Queue, &Tree) -> Result<Untyped> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) enum Along {
@@ -88,11 +95,15 @@ impl std::ops::Deref for Tree {
 impl Kind {
     fn children(&self) -> SmallVec<[&Tree; 4]> {
         match self {
-            Self::Column(..) | Self::Scalar(..) | Self::Position | Self::Given => SmallVec::new(),
+            Self::Column(..) | Self::Scalar(..) | Self::Fixed(_) | Self::Position | Self::Given => {
+                SmallVec::new()
+            }
             Self::Call(_, operands, _) => operands.iter().collect(),
             Self::Zip(_, parts) => parts.iter().collect(),
             Self::Select(operands) => operands.iter().collect(),
-            Self::Part(source, _) | Self::Reshape(source) => [source].into_iter().collect(),
+            Self::Part(source, _) | Self::Reshape(source) | Self::Slice(_, source, _) => {
+                [source].into_iter().collect()
+            }
             Self::Reindex(source, walks) => {
                 [source].into_iter().chain(walks.iter().filter_map(Along::chosen)).collect()
             }
@@ -141,6 +152,10 @@ impl Tree {
         Self::leaf(Shape::new(), None, kind)
     }
 
+    pub(crate) fn fixed(number: usize) -> Self {
+        Self::leaf(Shape::new(), None, Kind::Fixed(number))
+    }
+
     pub(crate) fn position(shape: Shape, queue: Option<&Queue>) -> Result<Self> {
         shape::count(&shape).map(|_| Self::leaf(shape, queue, Kind::Position))
     }
@@ -160,6 +175,22 @@ impl Tree {
 
     pub(crate) fn select(mut operands: [Self; 3]) -> Result<Self> {
         Self::branch(stretch(&mut operands)?, Kind::Select(operands))
+    }
+
+    /// All its elements as one slice. They are computed first, unless they are in memory already.
+    pub(crate) fn slice<T: Element>(&self) -> Result<Self> {
+        self.derived_slice::<T>(Arc::new(|queue, source| source.in_memory::<T>(queue)))
+    }
+
+    pub(crate) fn derived_slice<T: Element>(&self, fetch: Fetch) -> Result<Self> {
+        Self::branch(Shape::new(), Kind::Slice(Described::of::<T>(), self.clone(), fetch))
+    }
+
+    pub(crate) fn in_memory<T: Element>(&self, queue: &Queue) -> Result<Untyped> {
+        match self.memory() {
+            Some(memory) => Ok(memory.clone()),
+            None => Expr::<T>::new(self.on(queue)).eval()?.tree()?.in_memory::<T>(queue),
+        }
     }
 
     pub(crate) fn part(&self, index: usize) -> Result<Self> {

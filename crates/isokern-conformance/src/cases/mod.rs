@@ -87,6 +87,10 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     arrays::sorts::CASES,
     arrays::searches::CASES,
     arrays::mistakes::CASES,
+    arrays::fft::CASES,
+    arrays::sparse::CASES,
+    arrays::solvers::CASES,
+    arrays::stencils::CASES,
     seeded::CASES,
     operations::CASES,
 ];

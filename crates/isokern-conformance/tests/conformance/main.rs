@@ -9,6 +9,7 @@ mod clean;
 mod common;
 mod lowering;
 mod mutants;
+mod numerics;
 mod portable;
 mod ptx;
 mod seeded;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
     let mut trials = device_trials();
     trials.extend(case_trials());
     trials.extend(arrays::trials());
+    trials.extend(numerics::trials());
     trials.extend(seeded::trials());
     trials.extend(lowering::trials());
     trials.extend(mutants::trials());
@@ -57,6 +59,11 @@ const ARRAY_SAMPLE: &[&str] = &[
     "searches::bounds",
     "searches::bins",
     "mistakes::a_bad_index",
+    "fft::awkward",
+    "fft::an_impulse",
+    "fft::kernels_in_registers_take_rows",
+    "sparse::each_format",
+    "stencils::a_function",
 ];
 
 /// Arrays make hundreds of kernels, and a driver that runs on the processor takes about a second to

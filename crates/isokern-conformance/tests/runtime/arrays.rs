@@ -5,6 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use isokern::algorithms::{Ascending, Reversed, sort, sort_by_key};
 use isokern::random::Philox;
 
+use isokern::sparse::{Solver, SparseMatrix};
+use isokern::{Activity, Profiler};
+
 use crate::prelude::*;
 
 fn prints_a_digest_of_sums_and_sorts() -> Result {
@@ -43,8 +46,33 @@ fn a_sort_takes_one_copy_and_some_counters(device: &Device) -> Result {
     Ok(())
 }
 
+fn counts_a_solvers_downloads() -> Result {
+    let queue = Device::check(0).queue()?;
+    let a = SparseMatrix::<f32>::from_triplets(
+        &queue,
+        [50; 2],
+        (0..50).map(|at| (at, at, 1.0 + at as f32)),
+    )?;
+    let b = Array::ones(&queue, 50)?;
+    for is_symmetric in [true, false] {
+        let (mut solver, mut x) = (Solver::new().max_iterations(7), Array::zeros(&queue, 50)?);
+        let profiler = Profiler::start()?;
+        let solution =
+            if is_symmetric { solver.cg(&a, &b, &mut x) } else { solver.bicgstab(&a, &b, &mut x) }?;
+        let profile = profiler.finish()?;
+        let downloads =
+            profile.rows().filter(|row| row.activity() == Activity::Copy).map(|row| row.calls());
+        assert_eq!((solution.iterations, downloads.sum()), (7, 3 + 7 + 1), "{profile}");
+    }
+    Ok(())
+}
+
+fn a_solver_waits_once_an_iteration() -> Result {
+    Child::new(counts_a_solvers_downloads).succeed().map(drop)
+}
+
 suite! {
-    Once: results_do_not_depend_on_the_number_of_threads;
+    Once: a_solver_waits_once_an_iteration, results_do_not_depend_on_the_number_of_threads;
     AloneOnEachDevice: a_sort_takes_one_copy_and_some_counters;
-    Body: prints_a_digest_of_sums_and_sorts;
+    Body: prints_a_digest_of_sums_and_sorts, counts_a_solvers_downloads;
 }

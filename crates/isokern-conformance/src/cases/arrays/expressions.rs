@@ -168,6 +168,17 @@ fn random_numbers_are_those_of_the_host(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+/// A GPU's items take several of these each.
+fn a_long_array_updates_each_element_once(queue: &Queue) -> Result<()> {
+    for len in [1 << 21, (1 << 21) + 1, (1 << 21) + 1023] {
+        let mut array = Array::from_elem(queue, len + 1, 7u32)?;
+        let updated = array.slice(s![..-1]) + Expr::arange(queue, len).cast::<u32>();
+        array.slice_mut(s![..-1]).assign(updated)?;
+        assert_same(&array.to_vec()?, (7..len as u32 + 7).chain([7]));
+    }
+    Ok(())
+}
+
 cases![
     operators_mean_what_they_do_in_rust,
     maths_gives_the_bits_of_the_host,
@@ -176,5 +187,6 @@ cases![
     structs_are_stored_by_component,
     several_outputs_are_written_after_all_are_computed,
     an_expression_can_run_for_its_effects_alone,
-    random_numbers_are_those_of_the_host,
+    random_numbers_are_those_of_the_host;
+    native only: a_long_array_updates_each_element_once,
 ];

@@ -1,12 +1,16 @@
 //! Arrays, their expressions and the algorithms on them, against the standard library.
 
 pub mod expressions;
+pub mod fft;
 pub mod mistakes;
 pub mod products;
 pub mod reductions;
 pub mod scans;
 pub mod searches;
+pub mod solvers;
 pub mod sorts;
+pub mod sparse;
+pub mod stencils;
 pub mod views;
 
 mod prelude {

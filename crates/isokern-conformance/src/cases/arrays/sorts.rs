@@ -30,7 +30,7 @@ fn evens_first() -> impl Function<(i32, i32), Output = bool> {
 }
 
 fn digits_sort_at_every_boundary(queue: &Queue) -> Result<()> {
-    for len in around(&[25, 256, 512, 4096, 8192]) {
+    for len in around(&[25, 256, 2048, 4096, 8192]) {
         compare(
             queue,
             (&drawn(len, 1, |bits| bits as i16 & !0x70), |at| at as u32),
@@ -39,6 +39,12 @@ fn digits_sort_at_every_boundary(queue: &Queue) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn digits_sort_on_a_device_without_progress(queue: &Queue) -> Result<()> {
+    let queue =
+        isokern_runtime::testing::restricted(queue.device(), &[Capability::Progress]).queue()?;
+    compare(&queue, (&drawn(5000, 1, |bits| bits as i16), |at| at as u32), Ascending, Ord::cmp)
 }
 
 fn a_descending_sort_keeps_equal_keys_in_order(queue: &Queue) -> Result<()> {
@@ -121,6 +127,17 @@ fn a_million_pairs_of_keys_carry_pairs_of_values(queue: &Queue) -> Result<()> {
     compare(queue, (&keys, |at| (at as i64, at as i16)), Ascending, host)
 }
 
+/// A GPU gives these its largest tiles.
+fn millions_of_keys_sort_alone_and_with_values(queue: &Queue) -> Result<()> {
+    let mut keys = drawn((1 << 21) + 77, 1, |bits| bits as u32 & !0xff0);
+    compare(queue, (&keys, |at| at as f32), Ascending, Ord::cmp)?;
+    let mut buffer = queue.upload(&keys)?;
+    sort(queue, &mut buffer, Ascending)?;
+    keys.sort_unstable();
+    assert_same(&queue.download(&buffer)?, keys);
+    Ok(())
+}
+
 /// On `cpu`, these split once, again and not at all, and leave ties of each length.
 fn keys_of_any_distribution_sort(queue: &Queue) -> Result<()> {
     let shapes: [fn(u64) -> i64; _] = [
@@ -148,6 +165,7 @@ fn keys_of_any_distribution_sort(queue: &Queue) -> Result<()> {
 
 cases![
     digits_sort_at_every_boundary,
+    digits_sort_on_a_device_without_progress,
     a_descending_sort_keeps_equal_keys_in_order,
     floats_take_the_order_of_total_cmp,
     narrow_and_wide_keys_carry_any_values,
@@ -157,5 +175,6 @@ cases![
     native only:
     a_million_keys_with_few_values_stay_stable,
     a_million_pairs_of_keys_carry_pairs_of_values,
+    millions_of_keys_sort_alone_and_with_values,
     keys_of_any_distribution_sort,
 ];

@@ -1,0 +1,136 @@
+//! A sparse matrix on the host.
+
+use std::ops::Range;
+
+use isokern_lang::{Int, Number};
+use isokern_runtime::library::error;
+use isokern_runtime::{ErrorKind, Queue, Result};
+
+use super::Scalar;
+use crate::invalid;
+
+/// A row, a column and a value.
+pub(super) type Triplet<T> = (usize, usize, T);
+
+/// Its parts have been checked.
+pub(super) struct Csr<T, I> {
+    pub shape: [usize; 2],
+    pub starts: Vec<I>,
+    pub columns: Vec<I>,
+    pub values: Vec<T>,
+}
+
+fn check_count<I: Int>(count: usize, what: &str) -> Result<()> {
+    let (most, name) = (I::MAX.cast::<usize>(), std::any::type_name::<I>());
+    match count <= most {
+        true => Ok(()),
+        false => Err(invalid(format!(
+            "{count} {what} are too many for indices of `{name}`, which count to {most}"
+        ))),
+    }
+}
+
+/// Refuses a shape that the indices cannot count, or whose rows alone would not fit.
+pub(super) fn check_shape<I: Int>(
+    queue: &Queue,
+    shape @ [rows, columns]: [usize; 2],
+) -> Result<()> {
+    check_count::<I>(rows, "rows")?;
+    check_count::<I>(columns, "columns")?;
+    let (device, bytes) = (queue.device(), rows as u128 * size_of::<I>() as u128);
+    if bytes >= device.limits().memory_bytes as u128 {
+        let message = format!(
+            "the rows of the shape {shape:?} take {bytes} bytes, which is more than {device} has"
+        );
+        return Err(error(ErrorKind::OutOfMemory, message));
+    }
+    Ok(())
+}
+
+fn zeros<N: Number>(len: usize) -> Result<Vec<N>> {
+    let mut zeros = Vec::new();
+    let lack = |_| error(ErrorKind::OutOfMemory, format!("the host has no room for {len} rows"));
+    zeros.try_reserve_exact(len).map_err(lack)?;
+    zeros.resize(len, N::ZERO);
+    Ok(zeros)
+}
+
+impl<T: Scalar, I: Int> Csr<T, I> {
+    /// Each row is sorted, and duplicates are summed in their order. The shape has been checked.
+    pub fn from_triplets(shape: [usize; 2], triplets: Vec<Triplet<T>>) -> Result<Self> {
+        if let Some(at) = triplets.iter().position(|it| it.0 >= shape[0] || it.1 >= shape[1]) {
+            let (row, column, _) = triplets[at];
+            return Err(invalid(format!(
+                "triplet {at} is at ({row}, {column}), outside the shape {shape:?}"
+            )));
+        }
+        let mut ends = zeros::<usize>(shape[0] + 1)?;
+        triplets.iter().for_each(|it| ends[it.0 + 1] += 1);
+        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
+        let mut by_row = vec![(I::ZERO, T::default()); triplets.len()];
+        for (row, column, value) in triplets {
+            by_row[ends[row]] = (column.cast(), value);
+            ends[row] += 1;
+        }
+
+        let mut csr =
+            Self { shape, starts: zeros(ends.len())?, columns: Vec::new(), values: Vec::new() };
+        let mut start = 0;
+        for (row, &end) in ends[..shape[0]].iter().enumerate() {
+            let entries = &mut by_row[std::mem::replace(&mut start, end)..end];
+            entries.sort_by_key(|entry| entry.0);
+            for alike in entries.chunk_by(|a, b| a.0 == b.0) {
+                csr.columns.push(alike[0].0);
+                csr.values.push(alike[1..].iter().fold(alike[0].1, |sum, entry| sum + entry.1));
+            }
+            csr.starts[row + 1] = csr.values.len().cast();
+        }
+        check_count::<I>(csr.values.len(), "entries").map(|()| csr)
+    }
+
+    /// The shape has been checked.
+    pub fn from_parts(
+        shape: [usize; 2],
+        starts: &[I],
+        columns: &[I],
+        values: &[T],
+    ) -> Result<Self> {
+        let (rows, entries) = (shape[0], columns.len());
+        let is_outside = |column: &I| *column < I::ZERO || column.cast::<usize>() >= shape[1];
+        let mistake = if starts.len() != rows + 1 {
+            format!("{rows} rows take {} offsets, not {}", rows + 1, starts.len())
+        } else if values.len() != entries {
+            format!("there are {entries} column indices, but {} values", values.len())
+        } else if starts[0] != I::ZERO {
+            format!("offset 0 is {}, not 0", starts[0])
+        } else if let Some(at) = starts.windows(2).position(|pair| pair[1] < pair[0]) {
+            format!("offset {} is {}, which goes back from {}", at + 1, starts[at + 1], starts[at])
+        } else if starts[rows].cast::<usize>() != entries {
+            format!("offset {rows} is {}, but there are {entries} entries", starts[rows])
+        } else if let Some(at) = columns.iter().position(is_outside) {
+            let row = starts.partition_point(|start| start.cast::<usize>() <= at) - 1;
+            format!(
+                "entry {at}, in row {row}, has the column {}, outside the shape {shape:?}",
+                columns[at]
+            )
+        } else {
+            return Ok(Self {
+                shape,
+                starts: starts.into(),
+                columns: columns.into(),
+                values: values.into(),
+            });
+        };
+        Err(invalid(mistake))
+    }
+
+    pub fn row(&self, row: usize) -> Range<usize> {
+        self.starts[row].cast()..self.starts[row + 1].cast()
+    }
+
+    pub fn triplets(&self) -> impl Iterator<Item = Triplet<T>> {
+        let of_row =
+            move |row| self.row(row).map(move |at| (row, self.columns[at].cast(), self.values[at]));
+        (0..self.shape[0]).flat_map(of_row)
+    }
+}

@@ -1,0 +1,162 @@
+//! Sparse matrices, their files, and iterative solvers.
+
+mod csr;
+mod iterations;
+mod layout;
+mod market;
+mod product;
+mod scalar;
+mod solver;
+#[cfg(feature = "sprs-0_11")]
+mod sprs;
+
+use std::fmt;
+use std::ops::Mul;
+use std::sync::Arc;
+
+use isokern_lang::Int;
+use isokern_runtime::{Queue, Result};
+
+use crate::{Array, Expr, IntoExpr};
+use csr::{Csr, check_shape};
+use layout::Layout;
+pub use market::Field;
+pub use scalar::Scalar;
+pub use solver::{Operator, Outcome, Solution, Solver};
+
+/// How a matrix is stored, which follows from the lengths of its rows. It changes no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Row after row.
+    Csr,
+    /// All the first entries, then all the second ones, with short rows padded.
+    Ell,
+    /// As many entries as a third of the rows have in ELL form, and the rest in CSR form.
+    Hybrid,
+}
+
+/// A matrix on a device that stores only some entries. `I` is the type of its indices.
+///
+/// `&matrix * x` is an expression, for a vector or for an array with a vector in each column. A matrix
+/// never changes, and cloning one is cheap.
+#[derive(Clone)]
+pub struct SparseMatrix<T, I = u32> {
+    layout: Arc<Layout<T, I>>,
+}
+
+impl<T: Scalar, I: Int> SparseMatrix<T, I> {
+    fn upload(queue: &Queue, csr: &Csr<T, I>) -> Result<Self> {
+        Ok(Self { layout: Arc::new(Layout::upload(queue, csr)?) })
+    }
+
+    /// From each entry's row, column and value, in any order. Those at one place are summed.
+    pub fn from_triplets(
+        queue: &Queue,
+        shape: [usize; 2],
+        triplets: impl IntoIterator<Item = (usize, usize, T)>,
+    ) -> Result<Self> {
+        check_shape::<I>(queue, shape)?;
+        Self::upload(queue, &Csr::from_triplets(shape, triplets.into_iter().collect())?)
+    }
+
+    /// Row `r` has the entries from `offsets[r]` to `offsets[r + 1]`. They keep their order, and may
+    /// repeat a column.
+    pub fn from_csr(
+        queue: &Queue,
+        shape: [usize; 2],
+        offsets: &[I],
+        columns: &[I],
+        values: &[T],
+    ) -> Result<Self> {
+        check_shape::<I>(queue, shape)?;
+        Self::upload(queue, &Csr::from_parts(shape, offsets, columns, values)?)
+    }
+
+    /// Downloads what [`from_csr`](Self::from_csr) takes.
+    pub fn to_csr(&self) -> Result<(Vec<I>, Vec<I>, Vec<T>)> {
+        self.layout.download().map(|csr| (csr.starts, csr.columns, csr.values))
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.layout.shape
+    }
+
+    /// The number of entries that it stores, of which some may be zero.
+    pub fn nnz(&self) -> usize {
+        self.layout.stored
+    }
+
+    /// How it is stored.
+    pub fn format(&self) -> Format {
+        self.layout.format()
+    }
+
+    /// The queue that it was made on.
+    pub fn queue(&self) -> &Queue {
+        self.layout.starts.queue()
+    }
+
+    /// A new matrix, made by way of the host.
+    pub fn transpose(&self) -> Result<Self> {
+        self.mirrored(|value| value)
+    }
+
+    /// The conjugate of the [`transpose`](Self::transpose).
+    pub fn adjoint(&self) -> Result<Self> {
+        self.mirrored(T::__conjugate)
+    }
+
+    fn mirrored(&self, change: fn(T) -> T) -> Result<Self> {
+        let (csr, [rows, columns]) = (self.layout.download()?, self.shape());
+        let triplets = csr.triplets().map(|(row, column, value)| (column, row, change(value)));
+        Self::from_triplets(self.queue(), [columns, rows], triplets)
+    }
+
+    /// The main diagonal, found by way of the host.
+    pub fn diagonal(&self) -> Result<Array<T>> {
+        let mut diagonal = vec![T::default(); self.shape()[0].min(self.shape()[1])];
+        for (row, _, value) in self.layout.download()?.triplets().filter(|it| it.0 == it.1) {
+            diagonal[row] = diagonal[row] + value;
+        }
+        Array::from_vec(self.queue(), diagonal)
+    }
+
+    /// Every element, on two axes.
+    pub fn to_dense(&self) -> Result<Array<T>> {
+        let (mut dense, columns) = (Array::zeros(self.queue(), self.shape())?, self.shape()[1]);
+        let entries =
+            self.canonical()?.triplets().map(|it| (it.0 * columns + it.1, it.2)).collect();
+        let (places, values) = Array::from_vec(self.queue(), entries)?.unzip();
+        if !places.is_empty() {
+            dense.scatter(&places).assign(&values)?;
+        }
+        Ok(dense)
+    }
+
+    /// With sorted rows, and no place twice.
+    fn canonical(&self) -> Result<Csr<T, I>> {
+        Csr::from_triplets(self.shape(), self.layout.download()?.triplets().collect())
+    }
+}
+
+impl<T: Scalar, I: Int, X: IntoExpr<T>> Mul<X> for &SparseMatrix<T, I> {
+    type Output = Expr<T>;
+
+    #[track_caller]
+    fn mul(self, x: X) -> Expr<T> {
+        Expr::new(match Expr::operand(x).borrow_tree() {
+            Ok(x) => self.layout.product(x),
+            Err(error) => Err(error),
+        })
+    }
+}
+
+impl<T: Scalar, I: Int> fmt::Debug for SparseMatrix<T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("SparseMatrix");
+        fields.field("shape", &self.shape()).field("nnz", &self.nnz());
+        fields.field("format", &self.format()).finish()
+    }
+}

@@ -1,0 +1,206 @@
+//! Expressions of each element's neighbours.
+
+use isokern_lang::recipe::{self, Described};
+use isokern_lang::{Element, Numeric, Value, func};
+use isokern_macros::on_arrays;
+use isokern_runtime::Result;
+
+use crate::tree::Tree;
+use crate::{Expr, Function, IntoExpr, invalid};
+
+/// What lies beyond the ends of an axis that holds `a b c d`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Border<T> {
+    /// `a a | a b c d | d d`
+    Clamp,
+    /// `c d | a b c d | a b`
+    Wrap,
+    /// `c b | a b c d | c b`
+    Mirror,
+    /// `b a | a b c d | d c`
+    Reflect,
+    /// This value.
+    Constant(T),
+}
+
+const CLAMP: usize = 0;
+const WRAP: usize = 1;
+const MIRROR: usize = 2;
+const REFLECT: usize = 3;
+const CONSTANT: usize = 4;
+
+/// An element's surroundings along the last `D` axes, as a [stencil](Expr::stencil)'s function sees them.
+#[derive(Clone, Copy, Value)]
+pub struct Window<T: Element, const D: usize> {
+    elements: &'static [T],
+    position: usize,
+    index: [usize; D],
+    shape: [usize; D],
+    border: usize,
+    outside: T,
+}
+
+/// The index that stands for one outside an axis, where the border repeats the axis.
+#[func]
+fn folded(index: isize, len: usize, border: usize) -> usize {
+    let period = match border {
+        WRAP => len,
+        MIRROR => (2 * len - 2).max(1),
+        _ => 2 * len,
+    };
+    let index = index.rem_euclid(period as isize) as usize;
+    if index < len { index } else { period - index - (border == REFLECT) as usize }
+}
+
+#[func]
+impl<T: Element, const D: usize> Window<T, D> {
+    /// The element this far away along each axis. Any distance will do.
+    #[inline(always)]
+    pub fn at(self, offsets: [isize; D]) -> T {
+        let (mut distance, mut is_inside) = (0usize, true);
+        for axis in 0..D {
+            let (wanted, len) =
+                ((self.index[axis] as isize).wrapping_add(offsets[axis]), self.shape[axis]);
+            let is_within = (offsets[axis] == 0) | ((wanted as usize) < len);
+            let index = if (self.border == CLAMP) | (self.border == CONSTANT) {
+                if offsets[axis] == 0 {
+                    wanted as usize
+                } else {
+                    (wanted.max(0) as usize).min(len - 1)
+                }
+            } else if is_within {
+                wanted as usize
+            } else {
+                folded(wanted, len, self.border)
+            };
+            distance =
+                distance.wrapping_mul(len).wrapping_add(index.wrapping_sub(self.index[axis]));
+            is_inside &= is_within;
+        }
+        // SAFETY: each index is within its axis.
+        let element = unsafe { *self.elements.get_unchecked(self.position.wrapping_add(distance)) };
+        if is_inside | (self.border != CONSTANT) { element } else { self.outside }
+    }
+
+    /// The element's own index on each of the axes.
+    pub fn index(self) -> [usize; D] {
+        self.index
+    }
+}
+
+#[func]
+#[inline(always)]
+fn apply<T: Element, const D: usize, F: Function<Window<T, D>>>(
+    function: F,
+    window: Window<T, D>,
+) -> F::Output {
+    function.call(window)
+}
+
+/// With three lengths, of which the first are 1 if it has fewer axes, and 1 if it is to be turned round.
+type Weights<T> = (&'static [T], [usize; 3], usize);
+
+#[func]
+#[inline(always)]
+fn weigh<T: Numeric, const D: usize>(
+    (weights, shape, is_flipped): Weights<T>,
+    window: Window<T, D>,
+) -> T {
+    let offset =
+        |k: usize, len: usize| (k as isize - (len / 2) as isize) * (1 - 2 * is_flipped as isize);
+    let mut sum = T::default();
+    for z in 0..shape[0] {
+        for y in 0..shape[1] {
+            for x in 0..shape[2] {
+                let all = [offset(z, shape[0]), offset(y, shape[1]), offset(x, shape[2])];
+                let mut offsets = [0; D];
+                for axis in 0..D {
+                    offsets[axis] = all[3 - D + axis];
+                }
+                // SAFETY: the weights have this shape.
+                sum = sum
+                    + unsafe { *weights.get_unchecked((z * shape[1] + y) * shape[2] + x) }
+                        * window.at(offsets);
+            }
+        }
+    }
+    sum
+}
+
+impl<T: Element> Expr<T> {
+    fn windows<const D: usize>(&self, border: Border<T>) -> Result<Tree> {
+        let (tree, shape) = (self.borrow_tree()?, self.shape()?);
+        let Some(first) = shape.len().checked_sub(D).filter(|_| D > 0) else {
+            return Err(invalid(format!("a stencil of {D} axes does not fit the shape {shape:?}")));
+        };
+        let (border, outside) = match border {
+            Border::Clamp => (CLAMP, T::zeroed()),
+            Border::Wrap => (WRAP, T::zeroed()),
+            Border::Mirror => (MIRROR, T::zeroed()),
+            Border::Reflect => (REFLECT, T::zeroed()),
+            Border::Constant(value) => (CONSTANT, value),
+        };
+        let indices = (first..shape.len()).map(|axis| self.indices(axis).tree());
+        let parts = vec![
+            tree.slice::<T>()?,
+            self.positions().tree()?,
+            Tree::zip(Described::of::<[usize; D]>(), indices.collect::<Result<_>>()?)?,
+            Tree::scalar(&std::array::from_fn::<_, D, _>(|axis| shape[first + axis])),
+            Tree::fixed(border),
+            Tree::scalar(&outside),
+        ];
+        Tree::zip(Described::of::<Window<T, D>>(), parts)
+    }
+}
+
+#[on_arrays]
+impl<T: Element> Expr<T> {
+    /// A function of each element's [`Window`] along the last `D` axes.
+    #[track_caller]
+    pub fn stencil<const D: usize, F: Function<Window<T, D>>>(
+        &self,
+        border: Border<T>,
+        function: F,
+    ) -> Expr<F::Output> {
+        let code = recipe::Function::of(apply::__kernel_version::<T, D, F>);
+        Expr::new(match self.windows::<D>(border) {
+            Ok(windows) => windows.call(code, Tree::scalar(&function)),
+            Err(error) => Err(error),
+        })
+    }
+}
+
+#[on_arrays]
+impl<T: Numeric> Expr<T> {
+    /// The sum of each element's neighbours times weights of one to three axes, along as many last axes.
+    /// The weight at half of each length, rounded down, is the element's own.
+    pub fn correlate(&self, weights: impl IntoExpr<T>, border: Border<T>) -> Expr<T> {
+        Expr::operand(weights).then(|weights| self.weighted(weights, border, false))
+    }
+
+    /// The same with the weights turned round that one.
+    pub fn convolve(&self, weights: impl IntoExpr<T>, border: Border<T>) -> Expr<T> {
+        Expr::operand(weights).then(|weights| self.weighted(weights, border, true))
+    }
+}
+
+impl<T: Numeric> Expr<T> {
+    fn weighted(&self, weights: &Tree, border: Border<T>, is_flipped: bool) -> Result<Tree> {
+        let shape = &weights.shape;
+        let (windows, code) = match shape.len() {
+            1 => (self.windows::<1>(border), recipe::Function::of(weigh::__kernel_version::<T, 1>)),
+            2 => (self.windows::<2>(border), recipe::Function::of(weigh::__kernel_version::<T, 2>)),
+            3 => (self.windows::<3>(border), recipe::Function::of(weigh::__kernel_version::<T, 3>)),
+            _ => {
+                return Err(invalid(format!(
+                    "weights have one to three axes, not the shape {shape:?}"
+                )));
+            }
+        };
+        let lengths = [1; 3][shape.len()..].iter().chain(shape).map(|&len| Tree::fixed(len));
+        let lengths = Tree::zip(Described::of::<[usize; 3]>(), lengths.collect())?;
+        let parts = vec![weights.slice::<T>()?, lengths, Tree::fixed(is_flipped.into())];
+        windows?.call(code, Tree::zip(Described::of::<Weights<T>>(), parts)?)
+    }
+}
