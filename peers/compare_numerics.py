@@ -47,7 +47,7 @@ def matrix_of(name: str, n: int) -> Any:
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     room = np.zeros(size + 64, np.uint8)
-    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
 
 
 class Fftw:
