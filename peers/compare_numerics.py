@@ -157,8 +157,8 @@ def compare_times(options: argparse.Namespace) -> None:
             peer = f"SciPy {scipy.__version__}" if is_cpu else "cuSPARSE"
         print_table(["Workload", "ms", f"{peer}, ms", "Time over peer's", "By round"], rows)
     for name in "spmv_diagonals", "spmv_power_law":
-        if sprs := field(ours, name, "sprs_ms"):
-            print(f"{name}: sprs takes {min(sprs):.4g} ms")
+        if is_cpu:
+            print(f"{name}: sprs takes {min(field(ours, name, 'sprs_ms')):.4g} ms")
     print(ours.version())
 
 

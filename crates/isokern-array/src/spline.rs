@@ -1,6 +1,7 @@
 //! Lee, Wolberg and Shin's multilevel B-splines: each level fits what the coarser ones left, and all are
 //! folded into the finest lattice.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use isokern_lang::recipe::{self, Described};
@@ -41,8 +42,9 @@ impl Fit {
 }
 
 /// A smooth function of `D` coordinates, from 1 to 4, that passes near scattered points.
+#[derive(Clone)]
 pub struct Spline<T, const D: usize> {
-    lattice: Array<T>,
+    lattice: Expr<T>,
     cells: usize,
     /// The least corner, and the cells in a unit along each axis.
     frame: ([T; D], [T; D]),
@@ -161,7 +163,7 @@ fn checked<T: Float, const D: usize>(
             values.len()
         )
     } else if let Some(axis) =
-        (0..D).find(|&axis| !(extent(axis).is_normal() && extent(axis) > 0.0))
+        (0..D).find(|&axis| !(extent(axis).cast::<T>().is_finite() && extent(axis) > 0.0))
     {
         format!("the bounds {:?} of axis {axis} have no finite width", bounds[axis])
     } else if let Some(at) = points.iter().position(is_outside) {
@@ -192,14 +194,24 @@ impl<T: Float, const D: usize> Spline<T, D> {
         const { assert!(1 <= D && D <= 4, "a spline has 1 to 4 coordinates") };
         let points = checked(&bounds, points, values)?;
         let lattice_of = |levels: usize| coefficients(1 << (levels.clamp(1, 64) - 1), D);
-        let levels_within =
-            |most: usize| (1..).take_while(|&levels| lattice_of(levels) <= most).count();
+        // A coordinate must be able to tell the parts of a cell apart.
+        let resolved = 0.25 / T::EPSILON.cast::<f64>();
+        let levels_within = |most: usize| {
+            (1..)
+                .take_while(|&levels| {
+                    lattice_of(levels) <= most && 2f64.powi(levels as i32 - 1) <= resolved
+                })
+                .count()
+        };
         let (levels, most) =
             (fit.levels.unwrap_or(levels_within(USUAL_LATTICE)), levels_within(LARGEST_LATTICE));
         if !(1..=most).contains(&levels) {
             return Err(invalid(format!(
-                "a spline of {D} coordinates has 1 to {most} levels, not {levels}"
+                "a spline of {D} such coordinates has 1 to {most} levels, not {levels}"
             )));
+        }
+        if let Some(tolerance) = fit.tolerance.filter(|it| it.is_nan() || *it < 0.0) {
+            return Err(invalid(format!("the tolerance {tolerance} is not zero or more")));
         }
         let mean =
             values.iter().map(|value| value.cast::<f64>() / values.len() as f64).sum::<f64>();
@@ -217,13 +229,21 @@ impl<T: Float, const D: usize> Spline<T, D> {
         let density = |range: RangeInclusive<T>| {
             (cells as f64 / (range.end().cast::<f64>() - range.start().cast::<f64>())).cast()
         };
+        let frame: ([T; D], [T; D]) =
+            (bounds.each_ref().map(|range| *range.start()), bounds.map(density));
+        if let Some(axis) = frame.1.iter().position(|density| !density.is_finite()) {
+            return Err(invalid(format!(
+                "the bounds of axis {axis} are too close for {cells} cells"
+            )));
+        }
         Ok(Self {
             lattice: Array::from_vec(
                 queue,
                 lattice.into_iter().map(|it| (it + mean).cast()).collect(),
-            )?,
+            )?
+            .view(),
             cells,
-            frame: (bounds.each_ref().map(|range| *range.start()), bounds.map(density)),
+            frame,
             residual: worst(&misses),
         })
     }
@@ -252,5 +272,14 @@ impl<T: Float, const D: usize> Spline<T, D> {
     /// The most by which it misses one of its values, before it was rounded to `T`.
     pub fn residual(&self) -> f64 {
         self.residual
+    }
+}
+
+impl<T: Float, const D: usize> fmt::Debug for Spline<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spline")
+            .field("levels", &self.levels())
+            .field("residual", &self.residual)
+            .finish_non_exhaustive()
     }
 }

@@ -55,20 +55,20 @@ fn folded(index: isize, len: usize, border: usize) -> usize {
 
 #[func]
 impl<T: Element, const D: usize> Window<T, D> {
-    /// The element this far away along each axis. Any distance will do.
+    /// The element this far away along each axis. Any distance up to 2⁶¹ will do, and none is unsafe.
     #[inline(always)]
     pub fn at(self, offsets: [isize; D]) -> T {
         let (mut distance, mut is_inside) = (0usize, true);
         for axis in 0..D {
-            let (wanted, len) =
-                ((self.index[axis] as isize).wrapping_add(offsets[axis]), self.shape[axis]);
+            let (wanted, len) = (
+                (self.index[axis] as isize).wrapping_add(offsets[axis].min(isize::MAX / 2)),
+                self.shape[axis],
+            );
             let is_within = (offsets[axis] == 0) | ((wanted as usize) < len);
-            let index = if (self.border == CLAMP) | (self.border == CONSTANT) {
-                if offsets[axis] == 0 {
-                    wanted as usize
-                } else {
-                    (wanted.max(0) as usize).min(len - 1)
-                }
+            let index = if offsets[axis] == 0 {
+                self.index[axis]
+            } else if (self.border == CLAMP) | (self.border == CONSTANT) {
+                (wanted.max(0) as usize).min(len - 1)
             } else if is_within {
                 wanted as usize
             } else {
@@ -119,8 +119,9 @@ fn weigh<T: Numeric, const D: usize>(
                     offsets[axis] = all[3 - D + axis];
                 }
                 // SAFETY: the weights have this shape.
+                let weight = unsafe { *weights.get_unchecked((z * shape[1] + y) * shape[2] + x) };
                 sum = sum
-                    + unsafe { *weights.get_unchecked((z * shape[1] + y) * shape[2] + x) }
+                    + (if is_flipped == 1 { weight } else { weight.__conjugate() })
                         * window.at(offsets);
             }
         }
@@ -174,12 +175,12 @@ impl<T: Element> Expr<T> {
 #[on_arrays]
 impl<T: Numeric> Expr<T> {
     /// The sum of each element's neighbours times weights of one to three axes, along as many last axes.
-    /// The weight at half of each length, rounded down, is the element's own.
+    /// The weight at half of each length, rounded down, is the element's own. Complex weights are conjugated.
     pub fn correlate(&self, weights: impl IntoExpr<T>, border: Border<T>) -> Expr<T> {
         Expr::operand(weights).then(|weights| self.weighted(weights, border, false))
     }
 
-    /// The same with the weights turned round that one.
+    /// The same with the weights turned round that one, and not conjugated.
     pub fn convolve(&self, weights: impl IntoExpr<T>, border: Border<T>) -> Expr<T> {
         Expr::operand(weights).then(|weights| self.weighted(weights, border, true))
     }

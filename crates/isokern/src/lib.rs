@@ -81,7 +81,9 @@ pub mod algorithms {
 pub mod fft {
     #[doc(hidden)]
     pub use isokern_array::fft::with_tuned_transforms as __with_tuned_transforms;
-    pub use isokern_array::fft::{Fft, FftFloat, Norm, fftfreq, fftshift, ifftshift, rfftfreq};
+    pub use isokern_array::fft::{
+        Fft, FftFloat, Norm, clear_plans, fftfreq, fftshift, ifftshift, rfftfreq,
+    };
 }
 
 /// Sparse matrices, their Matrix Market files, and iterative solvers.

@@ -128,6 +128,12 @@ impl<T: Float> Expr<T> {
         zip::<(T, T, T)>((self, factor, addend)).map(MultiplyAdd)
     }
 
+    /// Complex numbers with these real parts, and those imaginary ones.
+    pub fn to_complex(&self, im: impl IntoExpr<T>) -> Expr<Complex<T>> {
+        stateless!(Pair[T: Float] |(re, im): (T, T)| -> Complex<T> { Complex::new(re, im) });
+        zip::<(T, T)>((self, im)).map(Pair)
+    }
+
     /// The error function of each element.
     pub fn erf(&self) -> Expr<T> {
         self.map(Erf)
@@ -139,6 +145,24 @@ impl<T: Float> Expr<Complex<T>> {
     /// The conjugate of each element.
     pub fn conj(&self) -> Expr<Complex<T>> {
         self.map(Conjugate)
+    }
+
+    /// The real part of each element.
+    pub fn re(&self) -> Expr<T> {
+        stateless!(Real[T: Float] |z: Complex<T>| -> T { z.re });
+        self.map(Real)
+    }
+
+    /// The imaginary part of each element.
+    pub fn im(&self) -> Expr<T> {
+        stateless!(Imaginary[T: Float] |z: Complex<T>| -> T { z.im });
+        self.map(Imaginary)
+    }
+
+    /// The angle of each element, from -π to π.
+    pub fn arg(&self) -> Expr<T> {
+        stateless!(Angle[T: Float] |z: Complex<T>| -> T { z.arg() });
+        self.map(Angle)
     }
 }
 

@@ -5,9 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use isokern_runtime::{Device, Result};
 
-/// Past either, the plans that were used longest ago go. The latest always stays.
+/// Past either, the plans that were used longest ago go.
 const MOST_BYTES: usize = 64 << 20;
 const MOST_PLANS: usize = 256;
+/// So many more stay whatever their size, since one call may take a real transform's table, a
+/// convolution's and that of its passes.
+const MOST_LARGE: usize = 3;
 
 struct Kept {
     device: Device,
@@ -18,6 +21,12 @@ struct Kept {
 
 /// The latest is last.
 static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
+
+/// Frees the plans of all devices. Transforms make them again when they need them.
+pub fn clear_plans() {
+    let plans = std::mem::take(&mut *KEPT.lock().unwrap_or_else(PoisonError::into_inner));
+    drop(plans);
+}
 
 /// The plan of this type and key. `make` also gives the bytes that it holds.
 pub(super) fn cached<P: Any + Send + Sync>(
@@ -38,14 +47,16 @@ pub(super) fn cached<P: Any + Send + Sync>(
     let (plan, bytes) = make()?;
     let (plan, mut kept) = (Arc::new(plan), lock());
     kept.push(Kept { device: device.clone(), key, bytes, plan: plan.clone() });
-    let mut total = 0;
-    let fits = |it: &&Kept| {
-        total += it.bytes;
-        total <= MOST_BYTES
-    };
-    let surplus = kept.len() - kept.iter().rev().take(MOST_PLANS).take_while(fits).count().max(1);
+    let (mut total, mut large, oldest) = (0, 0, kept.len().saturating_sub(MOST_PLANS));
+    let mut dropped = Vec::new();
+    for at in (0..kept.len()).rev() {
+        match total + kept[at].bytes {
+            sum @ ..=MOST_BYTES if at >= oldest => total = sum,
+            _ if at >= oldest && large < MOST_LARGE => large += 1,
+            _ => dropped.push(kept.remove(at)),
+        }
+    }
     // Freeing takes the runtime's locks.
-    let dropped = Vec::from_iter(kept.drain(..surplus));
     drop((kept, dropped));
     Ok(plan)
 }

@@ -23,6 +23,7 @@ use crate::{Array, Expr, IntoExpr, IntoShape, Target, assign, invalid};
 use axis::Data;
 #[doc(hidden)]
 pub use axis::with_tuned_transforms;
+pub use cache::clear_plans;
 pub use helpers::{fftfreq, fftshift, ifftshift, rfftfreq};
 use plain_kernel::Ends;
 pub use precision::FftFloat;

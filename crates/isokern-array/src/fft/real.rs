@@ -13,8 +13,6 @@ use crate::function::stateless;
 use crate::{Expr, s, select, zip};
 
 stateless! {
-    Pair[T: FftFloat] |(re, im): (T, T)| -> Complex<T> { Complex::new(re, im) }
-
     /// Of a coefficient, its mirror and their root: parts the spectra of the even and the odd samples, and
     /// joins them again. With a sign of -1 it goes the other way.
     Untangle[T: FftFloat] |(z, mirror, root, sign): (Complex<T>, Complex<T>, Complex<T>, T)| -> Complex<T> {
@@ -52,13 +50,12 @@ pub(super) fn forward<T: FftFloat>(
         Ok(work.elements().reshape(shape))
     };
     if len % 2 == 1 {
-        return Ok(transformed(zip::<(T, T)>((source, T::ZERO)).map(Pair), len, scale)?
-            .slice(s![.., ..=half]));
+        return Ok(transformed(source.to_complex(T::ZERO), len, scale)?.slice(s![.., ..=half]));
     }
     let is_paired = inner == 1 && source.borrow_tree()?.memory().is_some();
     let pairs = match is_paired {
         true => source.flatten().reinterpret(),
-        false => zip::<(T, T)>((source.slice(s![.., ..;2]), source.slice(s![.., 1..;2]))).map(Pair),
+        false => source.slice(s![.., ..;2]).to_complex(source.slice(s![.., 1..;2])),
     };
     let (spectrum, index) =
         (transformed(pairs, half, scale / (T::ONE + T::ONE))?, Expr::arange(queue, half + 1));

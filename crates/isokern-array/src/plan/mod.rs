@@ -16,7 +16,7 @@ use isokern_runtime::library::{Argument, Splice};
 use isokern_runtime::{Queue, Result};
 use rustc_hash::FxHashMap;
 
-use crate::tree::{Fetch, Tree};
+use crate::tree::{Fetch, Tree, fetching};
 use crate::unsupported;
 use accesses::Access;
 pub use form::with_swapped_forms;
@@ -123,10 +123,8 @@ impl Plan {
 
     /// The argument for a kernel's [`Operands`], which is to be launched next.
     pub fn operands(&mut self, queue: &Queue) -> Result<Splice<'_>> {
-        for operand in &mut self.operands {
-            if let Operand::Awaited(ty, source, fetch) = operand {
-                *operand = Operand::Slice(Access::anywhere(*ty, fetch(queue, source)?));
-            }
+        if self.operands.iter().any(|operand| matches!(operand, Operand::Awaited(..))) {
+            fetching(|| self.fetch_slices(queue))?;
         }
         self.copy_what_is_overwritten(queue)?;
         let mut arguments = Vec::with_capacity(2 * self.operands.len());
@@ -150,6 +148,15 @@ impl Plan {
             )));
         }
         Ok(Splice { recipe: &self.recipe, arguments })
+    }
+
+    fn fetch_slices(&mut self, queue: &Queue) -> Result<()> {
+        for operand in &mut self.operands {
+            if let Operand::Awaited(ty, source, fetch) = operand {
+                *operand = Operand::Slice(Access::anywhere(*ty, fetch(queue, source)?));
+            }
+        }
+        Ok(())
     }
 
     fn step(&mut self, step: Step) -> StepId {

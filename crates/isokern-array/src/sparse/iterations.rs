@@ -10,8 +10,6 @@ use crate::{Array, Expr, assign, invalid, zip};
 pub(super) struct System<'a, T> {
     pub operator: &'a dyn Operator<T>,
     pub inverse_diagonal: Option<Array<T>>,
-    /// Residuals and directions are in units of this, so that their squares stay in range.
-    pub unit: T,
 }
 
 pub(super) struct Status {
@@ -20,7 +18,7 @@ pub(super) struct Status {
     pub failure: Option<Outcome>,
 }
 
-/// Improves the iterate.
+/// Improves the correction, which starts at zero.
 pub(super) type Iteration<'a, T> = Box<dyn FnMut(&mut Array<T>) -> Result<Status> + 'a>;
 
 stateless! {
@@ -82,7 +80,6 @@ impl<T: Scalar> System<'_, T> {
 
     /// Moves `x` along the direction, and the residual against its image.
     fn step(
-        &self,
         (x, r): (&mut Array<T>, &mut Array<T>),
         length: &Expr<T>,
         direction: &Array<T>,
@@ -90,7 +87,7 @@ impl<T: Scalar> System<'_, T> {
     ) -> Result<()> {
         let back = Expr::scalar(T::default()) - image;
         let moved =
-            zip::<(T, T)>((advanced(x, length, direction * self.unit), advanced(r, length, back)));
+            zip::<(T, T)>((advanced(x, length, direction.view()), advanced(r, length, back)));
         assign((x, r), moved)
     }
 }
@@ -106,7 +103,7 @@ pub(super) fn conjugate_gradients<'a, T: Scalar>(
         q.assign(system.apply(&p)?)?;
         let (curvature, _) = inner_products(&p.view(), &q, &p.view())?;
         let alpha = &rho / &curvature;
-        system.step((x, &mut r), &alpha, &p, &q)?;
+        System::step((x, &mut r), &alpha, &p, &q)?;
         let (next, square) = inner_products(&system.preconditioned(&r), &r, &r.view())?;
         p.assign(system.preconditioned(&r) + &next / &rho * &p)?;
         rho = next;
@@ -127,13 +124,13 @@ pub(super) fn bicgstab<'a, T: Scalar>(
         v.assign(system.apply(&direction)?)?;
         let (slope, _) = inner_products(&shadow, &v, &v.view())?;
         let alpha = &rho / &slope;
-        system.step((x, &mut r), &alpha, &direction, &v)?;
+        System::step((x, &mut r), &alpha, &direction, &v)?;
 
         direction.assign(system.preconditioned(&r))?;
         t.assign(system.apply(&direction)?)?;
         let (overlap, size) = inner_products(&r.view(), &t, &t.view())?;
         let omega = overlap.map(Conjugated) / &size;
-        system.step((x, &mut r), &omega, &direction, &t)?;
+        System::step((x, &mut r), &omega, &direction, &t)?;
 
         let (next, square) = inner_products(&shadow, &r, &r.view())?;
         p.assign(&r + &next / &rho * (&alpha / &omega) * (&p - &omega * &v))?;

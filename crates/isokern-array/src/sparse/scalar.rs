@@ -8,7 +8,6 @@ pub trait Scalar: Numeric<Real: Float> + PartialEq + InKernels + Parts {}
 /// Users cannot name it.
 #[func]
 pub trait InKernels: Numeric {
-    fn __conjugate(self) -> Self;
     /// Whether it is finite, and not zero.
     fn __is_usable(self) -> bool;
 }
@@ -32,11 +31,6 @@ macro_rules! scalars {
         #[func]
         impl InKernels for $real {
             #[inline(always)]
-            fn __conjugate(self) -> Self {
-                self
-            }
-
-            #[inline(always)]
             fn __is_usable(self) -> bool {
                 self.is_finite() & (self != 0.0)
             }
@@ -44,11 +38,6 @@ macro_rules! scalars {
 
         #[func]
         impl InKernels for Complex<$real> {
-            #[inline(always)]
-            fn __conjugate(self) -> Self {
-                self.conj()
-            }
-
             #[inline(always)]
             fn __is_usable(self) -> bool {
                 self.re.is_finite() & self.im.is_finite() & ((self.re != 0.0) | (self.im != 0.0))

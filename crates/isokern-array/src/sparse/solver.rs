@@ -10,7 +10,7 @@ use super::iterations::{Iteration, Status, System, bicgstab, conjugate_gradients
 use super::scalar::from_real;
 use super::{Scalar, SparseMatrix};
 use crate::function::stateless;
-use crate::{Array, Expr, IntoExpr, invalid};
+use crate::{Array, Expr, IntoExpr, invalid, zip};
 
 /// A linear map that keeps the shape: a square [`SparseMatrix`], or a closure such as
 /// `|x: &Array<f32>| Ok(2.0 * x)`.
@@ -89,6 +89,8 @@ impl fmt::Display for Solution {
 
 stateless!(Inverse[T: Scalar] |z: T| -> T { if z.__is_usable() { T::__UNIT / z } else { T::__UNIT } });
 
+stateless!(Corrected[T: Scalar] |(x, by): (T, T)| -> T { if by.__is_usable() { x + by } else { x } });
+
 type Callback<'a> = Box<dyn FnMut(usize, f64) -> ControlFlow<()> + 'a>;
 
 /// Solves `A x = b` by iteration, starting from what `x` holds.
@@ -98,6 +100,14 @@ pub struct Solver<'a, T> {
     most_iterations: Option<usize>,
     diagonal: Option<Expr<T>>,
     progress: Callback<'a>,
+}
+
+impl<T> fmt::Debug for Solver<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Solver");
+        fields.field("tolerance", &self.tolerance).field("max_iterations", &self.most_iterations);
+        fields.finish_non_exhaustive()
+    }
 }
 
 impl<T: Scalar> Default for Solver<'_, T> {
@@ -136,21 +146,21 @@ impl<'a, T: Scalar> Solver<'a, T> {
     /// Conjugate gradients, for a symmetric or Hermitian operator that is definite.
     pub fn cg(
         &mut self,
-        a: &impl Operator<T>,
+        a: &(impl Operator<T> + ?Sized),
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(a, Expr::operand(b), x, conjugate_gradients)
+        self.solve(&|x: &Array<T>| a.apply(x), Expr::operand(b), x, conjugate_gradients)
     }
 
-    /// Stabilised biconjugate gradients, for any operator that has an inverse.
+    /// Stabilised biconjugate gradients, for an operator with no symmetry.
     pub fn bicgstab(
         &mut self,
-        a: &impl Operator<T>,
+        a: &(impl Operator<T> + ?Sized),
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(a, Expr::operand(b), x, bicgstab)
+        self.solve(&|x: &Array<T>| a.apply(x), Expr::operand(b), x, bicgstab)
     }
 
     fn solve(
@@ -170,18 +180,16 @@ impl<'a, T: Scalar> Solver<'a, T> {
         // A copy, since it may be an expression of `x`.
         let b: Array<T> = b.then(|tree| tree.on(x.queue())).eval()?;
         let largest = b.norm_max()?;
-        let system = System {
-            operator,
-            inverse_diagonal: self.inverse_diagonal(x)?,
-            unit: from_real(largest.max(T::Real::MIN_POSITIVE)),
-        };
-        let residual_of = |x: &Array<T>| ((&b - system.apply(x)?) / system.unit).eval();
+        let system = System { operator, inverse_diagonal: self.inverse_diagonal(x)? };
+        // Residuals and corrections are in units of this, so that their squares stay in range.
+        let unit: T = from_real(largest.max(T::Real::MIN_POSITIVE));
+        let residual_of = |x: &Array<T>| ((&b - system.apply(x)?) / unit).eval();
         if largest == T::Real::ZERO {
             system.apply(x).map(drop)?;
             x.fill(T::default())?;
             return Ok(Solution { outcome: Outcome::Converged, iterations: 0, residual: 0.0 });
         }
-        let size = (&b / system.unit).norm_l2()?.cast::<f64>();
+        let size = (&b / unit).norm_l2()?.cast::<f64>();
         let most = self.most_iterations.unwrap_or(x.len().saturating_mul(10));
         let (mut iterations, mut before, mut ended) = (0, f64::INFINITY, None);
         // A method's own residual drifts from the true one. Each run starts from that, while it gains.
@@ -191,7 +199,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
             let outcome = match ended {
                 _ if residual <= self.tolerance => Some(Outcome::Converged),
                 _ if !residual.is_finite() => Some(Outcome::NotFinite),
-                None | Some(Outcome::Stalled | Outcome::Breakdown) if residual < before / 2.0 => {
+                None | Some(Outcome::Stalled | Outcome::Breakdown) if residual < 0.9 * before => {
                     (iterations == most).then_some(Outcome::OutOfIterations)
                 }
                 ended => ended,
@@ -200,11 +208,14 @@ impl<'a, T: Scalar> Solver<'a, T> {
                 return Ok(Solution { outcome, iterations, residual });
             }
             let mut iterate = start(&system, remainder)?;
+            // Its small steps would be lost in `x`.
+            let mut correction = Array::zeros(x.queue(), x.shape())?;
             // Far below the precision, the estimate says nothing and its square would underflow.
-            let target = self.tolerance.max(residual * T::Real::EPSILON.cast::<f64>() / 16.0);
+            let wanted = if ended.is_none() { self.tolerance } else { self.tolerance / 4.0 };
+            let target = wanted.max(residual * T::Real::EPSILON.cast::<f64>() / 16.0);
             (before, ended) = (residual, None);
             while ended.is_none() {
-                let Status { norm, failure } = iterate(x)?;
+                let Status { norm, failure } = iterate(&mut correction)?;
                 iterations += 1;
                 ended = if (self.progress)(iterations, norm / size).is_break() {
                     Some(Outcome::Stopped)
@@ -214,11 +225,18 @@ impl<'a, T: Scalar> Solver<'a, T> {
                     failure.or((iterations == most).then_some(Outcome::OutOfIterations))
                 };
             }
+            x.assign(zip::<(T, T)>((&*x, &correction * unit)).map(Corrected))?;
         }
     }
 
     fn inverse_diagonal(&self, x: &Array<T>) -> Result<Option<Array<T>>> {
         let Some(diagonal) = &self.diagonal else { return Ok(None) };
+        if ![0, x.ndim()].contains(&diagonal.shape()?.len()) {
+            let (own, wanted) = (diagonal.shape()?, x.shape());
+            return Err(invalid(format!(
+                "the diagonal has the shape {own:?}, but `x` {wanted:?}; for several columns, use `insert_axis(1)`"
+            )));
+        }
         let mut inverse = Array::allocate(x.queue(), x.shape())?;
         inverse.assign(diagonal.map(Inverse))?;
         Ok(Some(inverse))

@@ -1,5 +1,6 @@
 //! Expressions without their types.
 
+mod slices;
 mod stored;
 mod views;
 
@@ -7,14 +8,15 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use isokern_lang::__private::Leaves;
+use isokern_lang::Plain;
 use isokern_lang::recipe::{self, Constant, Described};
-use isokern_lang::{Element, Plain};
 use isokern_runtime::library::Untyped;
 use isokern_runtime::{Queue, Result};
 use smallvec::SmallVec;
 
 use crate::shape::{self, Shape};
-use crate::{Expr, invalid, unsupported};
+use crate::{invalid, unsupported};
+pub(crate) use slices::{Fetch, fetching};
 pub(crate) use stored::Stored;
 
 /// Walking a tree and dropping it both recurse.
@@ -55,9 +57,6 @@ pub(crate) enum Kind {
     /// A slice of elements of this type, for a function to index. It has no axes.
     Slice(Described, Tree, Fetch),
 }
-
-/// Gives a slice's memory from its source, just before the launch that reads it.
-pub(crate) type Fetch = Arc<dyn Fn(&Queue, &Tree) -> Result<Untyped> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) enum Along {
@@ -175,22 +174,6 @@ impl Tree {
 
     pub(crate) fn select(mut operands: [Self; 3]) -> Result<Self> {
         Self::branch(stretch(&mut operands)?, Kind::Select(operands))
-    }
-
-    /// All its elements as one slice. They are computed first, unless they are in memory already.
-    pub(crate) fn slice<T: Element>(&self) -> Result<Self> {
-        self.derived_slice::<T>(Arc::new(|queue, source| source.in_memory::<T>(queue)))
-    }
-
-    pub(crate) fn derived_slice<T: Element>(&self, fetch: Fetch) -> Result<Self> {
-        Self::branch(Shape::new(), Kind::Slice(Described::of::<T>(), self.clone(), fetch))
-    }
-
-    pub(crate) fn in_memory<T: Element>(&self, queue: &Queue) -> Result<Untyped> {
-        match self.memory() {
-            Some(memory) => Ok(memory.clone()),
-            None => Expr::<T>::new(self.on(queue)).eval()?.tree()?.in_memory::<T>(queue),
-        }
     }
 
     pub(crate) fn part(&self, index: usize) -> Result<Self> {

@@ -91,6 +91,20 @@ fn extremes_that_only_a_driver_foresees_are_rounded(queue: &Queue) -> Result<()>
     round::<0x7fff_ffe9>(queue)
 }
 
+fn a_nan_stays_one_when_it_is_narrowed(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn narrow(values: &mut [f32]) {
+        let i = global_id().x;
+        values[i] = -72.0 * (i as f64 - f64::from_bits(0xfff0_0000_0000_0001)) as f32;
+    }
+
+    let mut values = queue.zeros(3)?;
+    narrow::launch(queue, Grid::items(3), &mut values)?;
+    let found = queue.download(&values)?;
+    assert!(found.iter().all(|value| value.is_nan()), "{found:?}");
+    Ok(())
+}
+
 #[kernel]
 fn round_near_ties(widened: &mut [f32], rounded: &mut [[f16; 6]]) {
     let i = global_id().x;
@@ -211,5 +225,6 @@ cases![
     maths_of_f64,
     floats_have_bytes,
     extremes_that_only_a_driver_foresees_are_rounded,
+    a_nan_stays_one_when_it_is_narrowed,
     every_tie_between_halves_rounds_once_and_to_even,
 ];

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use isokern::algorithms::{Ascending, Reversed, sort, sort_by_key};
+use isokern::fft::{Fft, clear_plans};
 use isokern::random::Philox;
 
 use isokern::sparse::{Solver, SparseMatrix};
@@ -71,8 +72,27 @@ fn a_solver_waits_once_an_iteration() -> Result {
     Child::new(counts_a_solvers_downloads).succeed().map(drop)
 }
 
+fn counts_the_memory_of_plans() -> Result {
+    let queue = Device::check(0).queue()?;
+    let in_use = || queue.device().memory_usage(MemoryKind::Device).in_use;
+    let transform = || Fft::last_axis().real(Array::<f32>::ones(&queue, 60)?).map(drop);
+    transform()?;
+    let with_plans = in_use();
+    transform()?;
+    assert!(with_plans > 0 && in_use() == with_plans);
+    clear_plans();
+    assert_eq!(in_use(), 0);
+    Ok(())
+}
+
+fn plans_are_kept_until_they_are_cleared() -> Result {
+    Child::new(counts_the_memory_of_plans).succeed().map(drop)
+}
+
 suite! {
-    Once: a_solver_waits_once_an_iteration, results_do_not_depend_on_the_number_of_threads;
+    Once: plans_are_kept_until_they_are_cleared,
+        a_solver_waits_once_an_iteration, results_do_not_depend_on_the_number_of_threads;
     AloneOnEachDevice: a_sort_takes_one_copy_and_some_counters;
-    Body: prints_a_digest_of_sums_and_sorts, counts_a_solvers_downloads;
+    Body: counts_the_memory_of_plans,
+        prints_a_digest_of_sums_and_sorts, counts_a_solvers_downloads;
 }

@@ -22,6 +22,8 @@ pub trait Numeric:
     fn __magnitude(self) -> Self::Real;
     #[doc(hidden)]
     fn __squared_magnitude(self) -> Self::Real;
+    #[doc(hidden)]
+    fn __conjugate(self) -> Self;
 }
 
 /// Methods that integers and floats get from different traits.
@@ -87,6 +89,11 @@ impl<T: Number> Numeric for T {
     fn __squared_magnitude(self) -> T {
         self * self
     }
+
+    #[inline(always)]
+    fn __conjugate(self) -> Self {
+        self
+    }
 }
 
 #[func]
@@ -99,6 +106,11 @@ impl<T: Float> Numeric for Complex<T> {
 
     fn __squared_magnitude(self) -> T {
         self.norm_sqr()
+    }
+
+    #[inline(always)]
+    fn __conjugate(self) -> Self {
+        self.conj()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads a Matrix Market file. Memory grows only with what the file really holds.
+//! Reads a Matrix Market file. Nothing is allocated for an entry until it has been read.
 
 use std::fmt::Display;
 use std::io::Read;
@@ -13,7 +13,7 @@ use crate::sparse::Scalar;
 use crate::sparse::csr::Triplet;
 
 /// The rows or the elements that a file may declare, and how many more for each of its entries.
-const FREELY_DECLARED: u128 = 1 << 26;
+const FREELY_DECLARED: u128 = 1 << 24;
 const DECLARED_BY_AN_ENTRY: u128 = 64;
 
 pub(super) struct Contents<T> {
@@ -103,12 +103,19 @@ impl Reader<'_> {
         let ["%%matrixmarket" | "%matrixmarket", object, format, field, symmetry] = words[..]
         else {
             return self.fail(
-                "it is not a banner such as `%%MatrixMarket matrix coordinate real general`",
+                "it is not a banner such as `%%MatrixMarket matrix coordinate real general`; unpack an archive first",
             );
         };
         self.choice(object, &[("matrix", ())])?;
         let is_array = self.choice(format, &[("coordinate", false), ("array", true)])?;
-        let field = self.choice(if field == "double" { "real" } else { field }, &Field::NAMED)?;
+        let field = self.choice(
+            match field {
+                "double" => "real",
+                "unsigned-integer" => "integer",
+                other => other,
+            },
+            &Field::NAMED,
+        )?;
         match self.choice(symmetry, &Symmetry::NAMED)? {
             _ if is_array && field == Field::Pattern => self.fail("an array cannot be a pattern"),
             symmetry => Ok((is_array, field, symmetry)),

@@ -46,6 +46,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
         format!("\n{}", CLEAN.replace('\n', " \n\t\n")),
         CLEAN.replace(' ', "\t "),
         CLEAN.to_uppercase(),
+        CLEAN.replace("real", "double"),
         CLEAN.to_lowercase().trim_end().into(),
         CLEAN.replace("1.5e2", "+.15D+03").replace("-0.25", "-2.5-001"),
         CLEAN.replace("A note", &"long ".repeat(9000)),
@@ -106,6 +107,7 @@ fn each_kind_reads_and_is_written_the_same() {
         write_to(&mut written, &contents, field).unwrap();
         assert_eq!(String::from_utf8(written), String::from_utf8(text));
     }
+    assert_eq!(elements(&file("array unsigned-integer general", "1 1; 7")), Ok(vec![7f32]));
     // Rounding by way of an `f64` would give 1.
     assert_eq!(
         elements(&file("array real general", "1 1; 1.00000005960464477539063")),
@@ -212,7 +214,7 @@ fn no_mutation_panics_or_leaves_the_shape() {
         if let Ok(Contents { shape, triplets, .. }) =
             read::<Complex<f32>>(&bytes[..], round % 2 == 0)
         {
-            assert!(shape[0] < 1 << 27 || shape[1] == 0 && round % 2 == 0, "{shape:?}");
+            assert!(shape[0] < 1 << 25 || shape[1] == 0 && round % 2 == 0, "{shape:?}");
             assert!(
                 triplets.iter().all(|it| it.0 < shape[0] && it.1 < shape[1]),
                 "{}",

@@ -104,7 +104,7 @@ fn a_spline_meets_its_points_and_follows_a_smooth_function(queue: &Queue) -> Res
     for (result, phrase) in [
         (line(1.5, 0.0, Fit::new()), "point 0, [1.5], is outside"),
         (line(0.5, f32::NAN, Fit::new()), "value 0 is NaN"),
-        (line(0.5, 0.0, Fit::new().levels(99)), "1 to 27 levels, not 99"),
+        (line(0.5, 0.0, Fit::new().levels(99)), "1 to 22 levels, not 99"),
         (
             Spline::fit(queue, [1.0f32..=1.0], &[[1.0]], &[0.0], Fit::new()).map(drop),
             "no finite width",

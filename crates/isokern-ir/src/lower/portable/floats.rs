@@ -32,6 +32,10 @@ pub(super) fn lower_floats(
             (Op::Binary(Binary::FMax), &[a, b]) => (precedes(b, a) | b.ne(b)).select(a, b),
             (Op::Cast(Cast::HalfToFloat), &[half]) => from_half(half),
             (Op::Cast(Cast::FloatToHalf), &[x]) => to_half(x),
+            // NVIDIA's OpenCL compiler folds a NaN whose payload is all in the low bits to an infinity.
+            (Op::Cast(Cast::FloatResize), &[x]) if ty == Type::F32 && zero.is_some() => {
+                x.cast(Cast::FloatResize, ty).unless(x.ne(x), f64::NAN)
+            }
             (Op::Fma, _) if float.fused => return None,
             (Op::Fma, &[a, b, c]) if ty == Type::F32 && features.double.is_some() => {
                 fma_in_double(a, b, c)
