@@ -94,8 +94,8 @@ impl Block {
         let mut flags =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(ty);
-        // NVIDIA's driver gives large pages only to such an allocation. Scattered accesses take two to
-        // ten times as long without them.
+        // NVIDIA's driver aligns only such an allocation to its large pages, and random loads from any
+        // other take twice as long.
         let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().buffer(self.buffer);
         // SAFETY: the type is the device's, one that is mapped is visible to the host, and the size is
         // what the buffer needs.
