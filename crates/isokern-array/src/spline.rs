@@ -55,6 +55,7 @@ pub struct Spline<T, const D: usize> {
 /// measured in cells.
 #[func]
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the index serves several arrays")]
 fn for_coefficients<T: Float, const D: usize>(
     point: [T; D],
     cells: usize,

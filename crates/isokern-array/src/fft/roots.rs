@@ -1,6 +1,6 @@
 //! Roots of unity. The host computes them all, so no result depends on a driver's sine.
 
-use std::f64::consts::FRAC_PI_4;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4};
 
 use isokern_lang::{Complex, Float, Number};
 
@@ -19,7 +19,11 @@ pub(crate) fn exact_root(k: usize, n: usize) -> Complex<f64> {
         + share * REST_OF_PI_4
         + share.mul_add(-below, above) / below * FRAC_PI_4;
     let (sin, cos) = angle.sin_cos();
-    let (sin, cos) = (sin + lost * cos, cos - lost * sin);
+    // A diagonal belongs to two octants, which must agree on it.
+    let (sin, cos) = match share == 1.0 {
+        true => (FRAC_1_SQRT_2, FRAC_1_SQRT_2),
+        false => (sin + lost * cos, cos - lost * sin),
+    };
     let (x, y) = if matches!(octant, 1 | 2 | 5 | 6) { (sin, cos) } else { (cos, sin) };
     Complex::new(if (2..6).contains(&octant) { -x } else { x }, if octant < 4 { -y } else { y })
 }

@@ -37,6 +37,7 @@ unsafe fn read<T: Packing>(table: &[T::Packed], at: usize) -> Complex<T> {
 /// The place of row `first + k * step` in a column of shared memory, for a butterfly of this radix.
 #[func]
 #[inline(always)]
+#[allow(clippy::manual_is_multiple_of, reason = "an operator folds while it is lowered")]
 fn padded(first: usize, k: usize, step: usize, radix: usize) -> usize {
     let pad = |row: usize| row + row / 16 * setting(IS_PADDED);
     // Where no carry can come between them, the second part is a constant.
@@ -94,6 +95,7 @@ impl Stage {
     }
 
     #[inline(always)]
+    #[allow(clippy::manual_div_ceil, reason = "an operator folds while it is lowered")]
     fn butterflies(self) -> usize {
         (self.stride + setting(HEIGHT) - 1) / setting(HEIGHT)
     }

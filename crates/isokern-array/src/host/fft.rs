@@ -154,7 +154,7 @@ impl<T: FftFloat> HostPass<T> {
             if scale != T::ONE {
                 vectorized(
                     #[inline(always)]
-                    || rows.iter_mut().for_each(|z| *z = *z * scale),
+                    || rows.iter_mut().for_each(|z| *z *= scale),
                 );
             }
         }
@@ -182,9 +182,10 @@ impl<T: FftFloat> HostPass<T> {
                     .for_each(|k| prefetch(sources[k].wrapping_add((row + 16) * pass.columns)));
             }
             for (source, column) in sources[..width].iter().zip(tile.chunks_exact_mut(pitch)) {
-                // SAFETY: the column is the caller's.
-                rows.clone()
-                    .for_each(|row| column[row] = unsafe { *source.add(row * pass.columns) });
+                for row in rows.clone() {
+                    // SAFETY: the column is the caller's.
+                    column[row] = unsafe { *source.add(row * pass.columns) };
+                }
             }
         }
         for (k, column) in tile.chunks_exact_mut(pitch).take(width).enumerate() {
@@ -194,7 +195,7 @@ impl<T: FftFloat> HostPass<T> {
                 let (coarse, fine) = (pass.twiddle_places(turn, 0).0, turn % pass.fine * pass.len);
                 let factors = self.twiddles[coarse..].iter().zip(&self.twiddles[fine..]);
                 for (z, (&coarse, &fine)) in column.iter_mut().zip(factors) {
-                    *z = *z * (coarse + coarse * fine);
+                    *z *= coarse + coarse * fine;
                 }
             }
             self.transform.in_place(column, scratch);

@@ -157,6 +157,7 @@ impl Stage {
     }
 
     #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "the index serves several arrays")]
     fn run<const R: usize>(&self, from: &[Z], to: &mut [Z], butterfly: impl Fn([Z; R]) -> [Z; R]) {
         let (count, run) = self.sizes(from.len());
         for (number, outputs) in to.chunks_exact_mut(R * run).enumerate() {

@@ -112,6 +112,10 @@ fn every_other_example_has_a_test_under_the_checker() {
     let manifest = fs::read_to_string(library.join("Cargo.toml")).unwrap();
     for entry in fs::read_dir(library.join("examples")).unwrap() {
         let path = entry.unwrap().path();
+        // To Cargo, a folder with no `main.rs` is only a module of the others.
+        if path.is_dir() && !path.join("main.rs").exists() {
+            continue;
+        }
         let name = path.file_stem().unwrap().to_str().unwrap();
         let is_tested = manifest.contains(&format!("name = \"{name}\"\ntest = true"))
             && fs::read_to_string(&path).unwrap().contains("Device::check(");

@@ -137,17 +137,19 @@ fn halves_convert_exactly() {
 }
 
 fn a_compared_shift_hides_its_count() {
-    let is_hidden = |compare: &str| {
+    let is_hidden = |compare: &str, chosen: i64| {
         let body = format!(
             "%a: i64 = load %p\n%b: i64 = shl %a, 2i64\n%c: bool = {compare} %b, 725i64\n\
-             %r: i64 = select %c, 1i64, 2i64\nstore %p, %r\nreturn"
+             %r: i64 = select %c, {chosen}i64, 2i64\nstore %p, %r\nreturn"
         );
         let (kernel, mut word) = (prepared("%p: ptr", &body, 1), [i64::MAX]);
         run(&kernel, &Features::LEAST, 1, &[Argument::buffer(&mut word)]);
         let inputs = lower(&kernel, &Features::LEAST).unwrap().interface.inputs;
         (word[0], inputs.iter().any(|input| input.0 == Input::Zero))
     };
-    assert_eq!([is_hidden("slt"), is_hidden("ult")], [(1, true), (2, false)]);
+    assert_eq!([is_hidden("slt", 5), is_hidden("ult", 5)], [(5, true), (2, false)]);
+    // So does a choice that may be part of a three-way comparison.
+    assert_eq!([is_hidden("ult", 1), is_hidden("ult", -1)], [(2, true); 2]);
 }
 
 fn an_endless_count_ends_when_all_have_left() {
