@@ -38,7 +38,7 @@ fn scaled_plus<T: Float>(a: Complex<T>, b: T, c: Complex<T>) -> Complex<T> {
 /// Times -i.
 #[func]
 #[inline(always)]
-fn turned<T: Float>(z: Complex<T>) -> Complex<T> {
+pub(crate) fn turned<T: Float>(z: Complex<T>) -> Complex<T> {
     Complex::new(z.im, -z.re)
 }
 

@@ -3,7 +3,7 @@
 mod axis;
 pub(crate) mod bluestein;
 mod cache;
-mod codelet;
+pub(crate) mod codelet;
 mod helpers;
 pub(crate) mod pass;
 mod plain_kernel;

@@ -94,6 +94,12 @@ pub(crate) fn prime_factors(mut number: usize) -> Vec<usize> {
     factors
 }
 
+/// Its prime factors, with the twos paired into fours.
+pub(crate) fn small_radices(len: usize) -> Vec<usize> {
+    let twos = len.trailing_zeros() as usize;
+    [vec![4; twos / 2], vec![2; twos % 2], prime_factors(len >> twos)].concat()
+}
+
 /// Few and even factors of `len`, the largest first. None is over `most`, unless it is prime.
 pub(crate) fn split(len: usize, most: usize) -> Vec<usize> {
     let primes = prime_factors(len);

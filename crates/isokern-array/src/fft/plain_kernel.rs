@@ -4,7 +4,7 @@ use isokern_lang::recipe::enter;
 use isokern_lang::{Complex, Value, barrier, func, group_id, kernel, local_id, shared};
 
 use super::codelet::times_plus;
-use super::pass::{Pass, prime_factors};
+use super::pass::{Pass, small_radices};
 use super::precision::Packing;
 use crate::plan::Operands;
 
@@ -52,11 +52,9 @@ pub(super) unsafe fn twiddle<T: Packing>(
     coarse + super::codelet::times(coarse, T::__unpack(fine))
 }
 
-/// The radices of a length, the first in the lowest bits.
+/// The radices of a length, six bits each.
 pub(super) fn radices(len: usize) -> u64 {
-    let twos = len.trailing_zeros() as usize;
-    let all = [vec![4; twos / 2], vec![2; twos % 2], prime_factors(len >> twos)].concat();
-    all.iter().fold(0, |packed, &radix| packed << 6 | radix as u64)
+    small_radices(len).iter().fold(0, |packed, &radix| packed << 6 | radix as u64)
 }
 
 /// `table` has the pass's twiddle factors, and ends with the roots of its length.

@@ -6,7 +6,8 @@ use isokern_lang::Complex;
 use super::fft::Transform;
 use super::machine::vectorized;
 use crate::fft::bluestein::{chirp_and_filter, padded_len};
-use crate::fft::pass::prime_factors;
+use crate::fft::codelet::turned;
+use crate::fft::pass::{prime_factors, small_radices};
 use crate::fft::roots::exact_root;
 
 type Z = Complex<f64>;
@@ -32,16 +33,14 @@ impl Stockham {
     pub fn new(len: usize) -> Self {
         let is_direct = prime_factors(len).iter().all(|&prime| prime <= LARGEST_RADIX);
         let points = if is_direct { len } else { padded_len(len) };
-        let (twos, mut rest) = (points.trailing_zeros() as usize, points);
+        let mut rest = points;
         let stage = |radix: usize| {
             let (whole, roots) = (rest, (0..radix).map(|k| exact_root(k, radix)).collect());
             rest /= radix;
             let twiddles = (rest..whole).map(|at| exact_root(at / rest * (at % rest), whole));
             Stage { radix, roots, twiddles: twiddles.collect() }
         };
-        let radices =
-            [vec![4; twos / 2], vec![2; twos % 2], prime_factors(points >> twos)].concat();
-        let stages = radices.into_iter().map(stage).collect();
+        let stages = small_radices(points).into_iter().map(stage).collect();
         Self { len, stages, convolution: (!is_direct).then(|| chirp_and_filter(len, points)) }
     }
 
@@ -113,12 +112,6 @@ impl Stockham {
             *z = found.conj() * factor;
         }
     }
-}
-
-/// Times -i.
-#[inline(always)]
-fn turned(z: Z) -> Z {
-    Z::new(z.im, -z.re)
 }
 
 /// Outputs `k` and `len - k` of an odd length.
