@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::{Error, ErrorKind, Result};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
+static SPARES_CHILDREN: AtomicBool = AtomicBool::new(false);
 
 /// Whether this is the child of a process that had used a device.
 ///
@@ -41,6 +42,35 @@ pub(crate) fn watch_for_forks() {
     }
 }
 
+/// From now on, [`at_exit`] also ends a forked child there, before any of the earlier handlers.
+pub(crate) fn spare_children_the_handlers() {
+    SPARES_CHILDREN.store(true, Relaxed);
+}
+
+/// Only glibc tells a handler the status.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn end_children_here() {
+    use std::ffi::{c_int, c_void};
+
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn end_child(status: c_int, _: *mut c_void) {
+        if is_forked() {
+            // SAFETY: null stands for every stream. These are the last steps of `exit`.
+            unsafe {
+                libc::fflush(std::ptr::null_mut());
+                libc::_exit(status);
+            }
+        }
+    }
+    // SAFETY: the handler is a function of ours, which lives as long as the process.
+    unsafe { on_exit(end_child, std::ptr::null_mut()) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn end_children_here() {}
+
 /// Runs `handler` at exit, before the handlers and destructors of the libraries loaded so far.
 pub(crate) fn at_exit(handler: extern "C" fn()) {
     // Windows ends the other threads before it runs a library's destructors.
@@ -51,4 +81,7 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     }
     #[cfg(not(unix))]
     let _ = handler;
+    if SPARES_CHILDREN.load(Relaxed) {
+        end_children_here();
+    }
 }

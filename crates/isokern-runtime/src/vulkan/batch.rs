@@ -24,6 +24,8 @@ pub struct Batch {
     pub leaders: SmallVec<[vk::Semaphore; 2]>,
     pub leaders_values: SmallVec<[u64; 2]>,
     pub commands: usize,
+    /// How many of them come before the last timestamp.
+    pub stamped_commands: usize,
     /// Each timestamp, and where it goes.
     pub stamps: SmallVec<[(Query, Arc<VulkanMemory>); 2]>,
     kept: Vec<Arc<VulkanMemory>>,
@@ -42,8 +44,19 @@ impl Batch {
         let info = vk::CommandBufferBeginInfo::default().flags(once);
         // SAFETY: the caller's promise, and the pool lets this reset the buffer.
         unsafe { context.device.begin_command_buffer(buffer, &info) }?;
-        let (leaders, leaders_values, stamps, kept) = Default::default();
-        Ok(Self { context, buffer, value, leaders, leaders_values, commands: 0, stamps, kept })
+        let (leaders, leaders_values, commands, stamped_commands, stamps, kept) =
+            Default::default();
+        Ok(Self {
+            context,
+            buffer,
+            value,
+            leaders,
+            leaders_values,
+            commands,
+            stamped_commands,
+            stamps,
+            kept,
+        })
     }
 
     pub fn keep(&mut self, memory: impl Into<Arc<VulkanMemory>>) {
@@ -131,6 +144,7 @@ impl Batch {
             device.cmd_reset_query_pool(self.buffer, pool, index, 1);
             device.cmd_write_timestamp(self.buffer, Stage::BOTTOM_OF_PIPE, pool, index);
         }
+        self.stamped_commands = self.commands;
         self.stamps.push((query, to));
     }
 

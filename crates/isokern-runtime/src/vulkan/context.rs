@@ -39,6 +39,10 @@ impl Context {
             || hardware.options.enable(hardware.instance, hardware.physical, family, count);
         let (device, log) = with_log(enable);
         let device = device.map_err(|status| failure(status, "open the device", &log))?;
+        // Its exit handlers crash in the child of a fork, and the parent then hangs in its own.
+        if hardware.is_nvidia() {
+            process::spare_children_the_handlers();
+        }
         exit::renew_handler();
         let range = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)

@@ -55,6 +55,10 @@ pub struct Family {
 }
 
 impl Hardware {
+    pub fn is_nvidia(&self) -> bool {
+        self.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
+    }
+
     /// An error is the rest of a sentence about the device.
     pub fn of(instance: &'static Instance, physical: vk::PhysicalDevice) -> Result<Self, String> {
         let api = &instance.api;
@@ -181,7 +185,7 @@ impl Hardware {
     /// `fused` is what a probe found, for `f32` and `f64`.
     pub fn features(&self, fused: [bool; 2]) -> Features {
         let options = &self.options;
-        let is_nvidia = self.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        let is_nvidia = self.is_nvidia();
         let is_exact = has_exact_arithmetic(self.driver_id);
         let float = |fused, atomic_add| FloatFeatures {
             fused,

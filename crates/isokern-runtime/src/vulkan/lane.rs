@@ -25,6 +25,8 @@ use crate::{Result, process};
 const MOST_UNSUBMITTED: usize = 128;
 /// How many batches an idle lane keeps room for.
 const MOST_SPARE: usize = 128;
+/// Past this many batches, timed commands share one, since each takes tens of KiB on NVIDIA's driver.
+const MOST_TIMED_ALONE: usize = 64;
 const QUERIES_A_POOL: u32 = 256;
 
 /// Lanes are reused and never destroyed, since another's batch may still name the semaphore.
@@ -134,12 +136,13 @@ impl Lane {
     pub fn mark_time(&'static self, to: Arc<VulkanMemory>) -> Result<u64> {
         let mut state = lock(&self.state);
         let query = self.query(&mut state)?;
+        let is_crowded = state.running.len() + state.ended.len() >= MOST_TIMED_ALONE;
         let batch = self.open(&mut state)?;
+        // The time at which a command starts goes in one batch with it.
+        let (value, is_start) = (batch.value, batch.commands == batch.stamped_commands);
         // SAFETY: the query was spare.
         unsafe { batch.stamp(query, to) };
-        // The time at which a command starts goes in one batch with it.
-        let (value, is_start) = (batch.value, batch.commands == 0 && batch.stamps.len() == 1);
-        if !is_start {
+        if !is_start && !is_crowded {
             self.end(&mut state)?;
         }
         self.send_on(state, !is_start).map(|()| value)
@@ -332,8 +335,9 @@ impl State {
         if self.running.is_empty() && self.spare_buffers.len() > MOST_SPARE {
             // SAFETY: they have run, and the lane's lock keeps other threads off the pool.
             unsafe {
-                context.device.free_command_buffers(self.pool, &self.spare_buffers[MOST_SPARE..])
-            };
+                context.device.free_command_buffers(self.pool, &self.spare_buffers[MOST_SPARE..]);
+                context.device.trim_command_pool(self.pool, vk::CommandPoolTrimFlags::empty());
+            }
             self.spare_buffers.truncate(MOST_SPARE);
             self.running.shrink_to(MOST_SPARE);
             self.ended.shrink_to(MOST_SPARE);
