@@ -45,6 +45,8 @@ pub use operands::{IntoExpr, Source, Target, Zip};
 #[doc(hidden)]
 pub use plan::with_swapped_forms;
 pub use reduce::reduce;
+#[doc(hidden)]
+pub use replace::write as replace_file;
 pub use scan::{
     exclusive_scan, exclusive_scan_by_key, filter, inclusive_scan, inclusive_scan_by_key,
     partition, reduce_by_key, unique,

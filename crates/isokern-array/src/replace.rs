@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const MAX_LINKS: usize = 40;
 
 /// Gives `path` the contents that `fill` writes.
-pub(crate) fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+pub fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     // Opening refuses a read-only file, which a rename would replace.
     let mut file = match File::options().write(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -50,7 +50,7 @@ impl Group {
         let watched = launch.checker.as_mut().map_or(Watched::No, |checker| {
             checker.accesses += active.count as u64;
             checker.dice.shuffle(&mut lanes);
-            checker.watched[allocation as usize]
+            if atomic.internal { Watched::No } else { checker.watched[allocation as usize] }
         });
         let is_shared = matches!(watched, Watched::Shared(_));
         let is_listed = launch.checker.as_mut().is_some_and(|checker| {
@@ -154,7 +154,7 @@ impl Watch {
         habits: &Habits,
         turn: &Turn,
     ) -> Option<Bits> {
-        let &Turn { lane, atomic: Atomic { op, order, scope }, location, old, .. } = turn;
+        let &Turn { lane, atomic: Atomic { op, order, scope, .. }, location, old, .. } = turn;
         let (clocks, scope) = (&mut self.clocks, Distance::from(scope));
         let histories = if turn.is_shared { &mut self.histories } else { &mut checker.histories };
         if let (Some(new), false) = (turn.new, habits.acquires || habits.releases) {

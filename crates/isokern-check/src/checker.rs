@@ -6,6 +6,7 @@ use isokern_findings::{Code, Finding};
 use isokern_ir::Geometry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::cells::Cells;
 use crate::dice::Dice;
 use crate::launch::Launch;
 use crate::memory::Memory;
@@ -57,6 +58,7 @@ pub(crate) struct Checker<'a> {
     pub regions: Vec<Region>,
     /// Of each shared array.
     pub shared_sizes: Vec<u64>,
+    pub cells: Cells,
     /// Those of the running step.
     pub races: Vec<Race>,
     /// If present, it takes the address of each byte that races, in place of findings.
@@ -145,6 +147,7 @@ impl<'a> Checker<'a> {
             watched: Vec::new(),
             regions: Vec::new(),
             shared_sizes: Vec::new(),
+            cells: Cells::default(),
             races: Vec::new(),
             racy: None,
             histories: Histories::default(),

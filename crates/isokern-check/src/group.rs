@@ -92,6 +92,7 @@ impl Group {
                     Builtin::GlobalSize(axis) => geometry.items[axis as usize],
                     Builtin::LaunchSharedBytes => geometry.shared_bytes,
                     Builtin::LocalId(_) | Builtin::GroupId(_) | Builtin::GlobalId(_) => 0,
+                    Builtin::Thread => 0,
                 },
             });
         }
@@ -267,6 +268,7 @@ impl Group {
                         return Ok(());
                     }
                 }
+                Action::Touch(..) => self.touch(launch, at, active),
                 Action::Divisor => self.note_zero_divisor(launch, at, active),
                 Action::Faulted => {
                     let faulted = launch.outcome.fault.is_some().into();

@@ -27,6 +27,7 @@ impl Habits {
         let mut habits = Self { cxx, ..Self::default() };
         for step in steps {
             let (op, order, scope) = match step.action {
+                Action::Atomic(atomic, _) if atomic.internal => continue,
                 Action::Atomic(atomic, _) => (Some(atomic.op), atomic.order, atomic.scope),
                 Action::Fence(order, scope) => (None, order, scope),
                 Action::SubGroupBarrier => {

@@ -18,6 +18,7 @@ mod access;
 mod arithmetic;
 mod atomics;
 mod blocks;
+mod cells;
 mod checker;
 mod cxx;
 mod describe;

@@ -1,5 +1,6 @@
 //! A kernel as the interpreter runs it: a flat list of steps over registers.
 
+use isokern_ir::field::Role;
 use isokern_ir::{
     Atomic, Builtin, Location, LocationId, Message, MessageId, Module, Op, Order, Parameter, Scope,
     Space, Type, globals,
@@ -27,7 +28,7 @@ pub struct Program {
     pub(crate) locations: Vec<Location>,
     pub(crate) function_names: Vec<String>,
     pub(crate) messages: Vec<Message>,
-    /// The steps that access memory, in order.
+    /// The steps that access memory or touch a cell, in order.
     pub(crate) accesses: Vec<usize>,
     pub(crate) habits: Habits,
     /// By step.
@@ -55,7 +56,9 @@ impl Program {
         program.written_ahead = written_ahead(&program);
         program.habits = Habits::of(&program.steps, module.kernels[kernel].cxx);
         for (at, step) in program.steps.iter_mut().enumerate() {
-            if let Action::Load(_) | Action::Store(_) | Action::Atomic(..) = step.action {
+            if let Action::Load(_) | Action::Store(_) | Action::Atomic(..) | Action::Touch(..) =
+                step.action
+            {
                 step.access = program.accesses.len() as u32;
                 program.accesses.push(at);
             }
@@ -158,6 +161,7 @@ pub(crate) enum Action {
     Atomic(Atomic, Type),
     Fence(Order, Scope),
     Check(MessageId),
+    Touch(Role, MessageId),
     /// Its argument is about to divide an integer, in a language that does not check it.
     Divisor,
     Faulted,

@@ -1,5 +1,6 @@
 //! What the checker keeps for one running group, and how it sees the group's accesses.
 
+use crate::cells::Names;
 use crate::checker::{Checker, Watched};
 use crate::dice::Dice;
 use crate::group::Group;
@@ -24,6 +25,7 @@ pub(crate) struct Watch {
     /// For reports, by lane: the last load of unwritten bits, and of a value that was out of date.
     pub unwritten_loads: LastOf<(usize, u64, u64)>,
     pub stale_loads: LastOf<usize>,
+    pub names: Names,
     /// The items of the plain store that is being watched.
     pub storing: Lanes,
     /// How many times its items have come to an atomic.
@@ -59,6 +61,7 @@ impl Watch {
         self.clocks.start(program.habits, group, lanes);
         self.unwritten_loads.0.clear();
         self.stale_loads.0.clear();
+        self.names.clear();
         self.chances = 0;
     }
 
@@ -153,8 +156,12 @@ impl Group {
             let steps = accesses(&race);
             let Some(code) = self.classify(launch, packing, &race, allocation) else { continue };
             launch.find(code, steps, 1, |launch| {
-                let offset = (race.offset - start) as i64;
-                cxx::soften(launch.explain_race(packing, &race, allocation, offset), code)
+                let (lane, offset) = (packing.lane(race.later), race.offset - start);
+                let cell = self.watch.names.of(launch, lane, [allocation, offset]);
+                cxx::soften(
+                    launch.explain_race(packing, &race, allocation, offset as i64, cell),
+                    code,
+                )
             });
         }
     }

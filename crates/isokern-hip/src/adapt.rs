@@ -32,7 +32,7 @@ pub fn adapt(module: &mut Module, target: Target, is_constant: impl Fn(usize) ->
     for function in &mut module.functions {
         function.body.walk_mut(&mut |inst| match &mut inst.op {
             Op::Fence(_, scope) => *scope = widest.min(*scope),
-            Op::Atomic(Atomic { op, order, scope }) => {
+            Op::Atomic(Atomic { op, order, scope, .. }) => {
                 *scope = widest.min(*scope);
                 // Much CUDA code publishes with a fence and a flag, and reads with no acquire.
                 if has_fences && *order == Order::Relaxed && *op != AtomicOp::Store {
@@ -75,7 +75,7 @@ fn serialise(builder: &mut Builder<&mut Function>, region: &mut Region, word: Gl
         };
         builder.location = inst.location;
         let pointer = builder.value(Op::Global { id: word, writable: true }, &[], Type::Ptr);
-        let update = Atomic { op: AtomicOp::Add, order: Order::Relaxed, scope: Scope::Device };
+        let update = Atomic::new(AtomicOp::Add, Order::Relaxed, Scope::Device);
         let zero = builder.constant(0u32);
         builder.effect(Op::Fence(Order::AcqRel, scope), &[]);
         builder.value(Op::Atomic(update), &[pointer, zero], Type::I32);

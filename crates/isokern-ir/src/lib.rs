@@ -52,7 +52,9 @@
 
 pub mod analysis;
 mod builder;
+mod code;
 pub mod eval;
+pub mod field;
 mod function;
 pub mod globals;
 mod launch;

@@ -25,6 +25,8 @@ pub enum FaultKind {
     Overflow,
     /// A failed `assert!`, a `panic!` and their kin.
     Assertion,
+    /// A field's pool or list has no room.
+    Full,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

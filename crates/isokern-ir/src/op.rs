@@ -1,5 +1,6 @@
 //! The operations and what each one means.
 
+use crate::field::{Access, Role};
 use crate::{Constant, DataId, FunctionId, GlobalId, Label, Layout, MessageId};
 
 /// What an instruction does. Each variant gives its arguments and results as `(arguments) -> results`.
@@ -69,6 +70,13 @@ pub enum Op {
     Faulted,
     /// `(values...)`: text that the host prints after the launch, ordered by item.
     Print(MessageId),
+
+    /// A use of a sparse field whose layout is not known yet: see [`Access`]. No device runs it
+    /// until it has been [lowered](crate::field::Survey).
+    Field(Access),
+    /// `(values...)`, after a `Ptr` for [`Role::Names`]: tells the checker what the item does to the
+    /// cell that the message names. It has no other meaning.
+    Touch(Role, MessageId),
 
     /// `(arguments...) -> results...`
     Call(FunctionId),
@@ -141,6 +149,8 @@ pub enum Builtin {
     /// [`Geometry::items`](crate::Geometry::items).
     GlobalSize(Axis),
     LaunchSharedBytes,
+    /// On `cpu`, which of the device's threads runs the group, counted from 0. Elsewhere it is 0.
+    Thread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -271,6 +281,14 @@ pub struct Atomic {
     pub op: AtomicOp,
     pub order: Order,
     pub scope: Scope,
+    /// It is an allocator's, and no item waits for another through it. The checker does not watch it.
+    pub internal: bool,
+}
+
+impl Atomic {
+    pub fn new(op: AtomicOp, order: Order, scope: Scope) -> Self {
+        Self { op, order, scope, internal: false }
+    }
 }
 
 /// Unless it says otherwise, each is `(Ptr, T) -> T` and gives the old value.

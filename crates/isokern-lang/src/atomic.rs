@@ -224,7 +224,7 @@ fn emit(lowering: &mut Lowering, op: AtomicOp, access: &Access) -> Flow<Val> {
     };
     let operands = [&[access.pointer][..], &access.operands].concat();
     synchronised(lowering, access.synchronisation, name, forbidden, |lowering, order, scope| {
-        let op = Op::Atomic(ir::Atomic { op, order, scope });
+        let op = Op::Atomic(ir::Atomic::new(op, order, scope));
         let parts = lowering.builder().nest(op, &operands, Vec::new(), &result.registers());
         Val::new(result.clone(), &parts)
     })

@@ -121,6 +121,20 @@ impl Described {
         matches!(self.0(), Ty::Scalar(Shown::Signed(_) | Shown::Unsigned(_)))
     }
 
+    /// The numbers of an element, in order. An `f16` is a float of 16 bits.
+    pub fn numbers(self) -> Vec<Shown> {
+        fn collect(ty: &Ty, half: &Ty, numbers: &mut Vec<Shown>) {
+            match ty {
+                Ty::Scalar(shown) => numbers.push(*shown),
+                _ if ty == half => numbers.push(Shown::Float(Type::I16)),
+                _ => (0..).map_while(|at| ty.part(at)).for_each(|it| collect(it.0, half, numbers)),
+            }
+        }
+        let mut numbers = Vec::new();
+        collect(&self.0(), &crate::f16::ty(), &mut numbers);
+        numbers
+    }
+
     /// The position of a struct's or a tuple's field, if it has this type.
     pub fn field(self, name: &str, wanted: Described) -> Result<usize, String> {
         let (ty, wanted) = (self.0(), wanted.0());

@@ -22,6 +22,11 @@ pub fn is_internal() -> bool {
     std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "isokern-lang")
 }
 
+/// Whether functions here may be single operations of the IR.
+pub fn has_intrinsics() -> bool {
+    is_internal() || std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "isokern-field")
+}
+
 pub fn unsupported(what: impl ToTokens, message: &str) -> syn::Error {
     syn::Error::new_spanned(what, message)
 }

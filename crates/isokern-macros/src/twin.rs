@@ -10,7 +10,7 @@ use crate::body::Body;
 use crate::normalise::normalise;
 use crate::operator::require_overloads;
 use crate::syntax::{
-    bare_type, conditions, hidden, is_internal, is_slice_reference, mentions, private, sibling,
+    bare_type, conditions, has_intrinsics, hidden, is_slice_reference, mentions, private, sibling,
     take_attribute, unsupported,
 };
 
@@ -56,7 +56,8 @@ impl Twin {
     ) -> syn::Result<Self> {
         check_signature(signature)?;
         take_attribute(attributes, "func");
-        let mut internal = |name| is_internal().then(|| take_attribute(attributes, name)).flatten();
+        let mut internal =
+            |name| has_intrinsics().then(|| take_attribute(attributes, name)).flatten();
         let uses_up = internal("uses_up").is_some();
         let mut argument =
             |name| internal(name).map(|found| found.parse_args::<Expr>()).transpose();

@@ -58,6 +58,10 @@ impl<'a> ArgumentList<'a> {
         self.1 = Some(splice);
     }
 
+    pub fn push(&mut self, argument: Argument<'a>) {
+        self.0.push(argument);
+    }
+
     fn slice(&mut self, pointer: Argument<'a>, length: usize) {
         self.0.extend([pointer, Argument::scalar(length as u64)]);
     }

@@ -141,6 +141,8 @@ pub enum FaultKind {
     Overflow,
     /// A failed `assert!`, a `panic!` or one of their kin.
     Assertion,
+    /// A field's pool has no free block, or its list is full.
+    Full,
 }
 
 impl Fault {
@@ -158,6 +160,7 @@ impl Fault {
                 Some(Ir::OutOfBounds) => FaultKind::OutOfBounds,
                 Some(Ir::DivisionByZero) => FaultKind::DivisionByZero,
                 Some(Ir::Overflow) => FaultKind::Overflow,
+                Some(Ir::Full) => FaultKind::Full,
                 Some(Ir::Assertion) | None => FaultKind::Assertion,
             },
             kernel: module.kernels[kernel].name.clone(),

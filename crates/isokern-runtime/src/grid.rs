@@ -20,6 +20,7 @@ pub(crate) enum Shape {
     Groups { count: [usize; 3], size: [usize; 3] },
     Items([usize; 3]),
     Covering([usize; 3]),
+    Active,
 }
 
 impl Grid {
@@ -40,6 +41,13 @@ impl Grid {
     /// `#[kernel(group = ...)]`. The items past `count` run too.
     pub fn covering(count: impl Into<Extent>) -> Self {
         Self::new(Shape::Covering(count.into().0))
+    }
+
+    /// An item for each active cell of the sparse field or level on which the kernel calls `cell()`.
+    ///
+    /// Those are the cells that are active when the launch begins, whatever it then activates.
+    pub fn active() -> Self {
+        Self::new(Shape::Active)
     }
 
     /// Gives each group this much shared memory, beside what the kernel declares with a fixed size.

@@ -7,13 +7,32 @@ use isokern_lang::__private::Recipe;
 
 pub use crate::buffer::untyped::Untyped;
 pub use crate::cpu::{HostFunction, Threads};
-pub use crate::launch::Argument;
+use crate::grid::Shape;
+pub use crate::launch::{Argument, FieldArgument, Kernel};
 use crate::launch::{Bound, Compiled};
 use crate::schedule::{Launch, Work};
-use crate::{Backend, Device, Error, ErrorKind, Event, Queue, Result};
+pub use crate::transfer::Glance;
+use crate::{Backend, Device, Error, ErrorKind, Event, Grid, Queue, Result};
 
 pub fn error(kind: ErrorKind, message: String) -> Error {
     Error::new(kind, message)
+}
+
+/// Runs passes, which recurse as deep as regions nest, and must not take the process down.
+pub fn run_passes<T: Send>(passes: impl Fn() -> Result<T> + Sync) -> Result<T> {
+    crate::sync::catch_panic(|| crate::compile::on_a_deep_stack(&passes)).map_err(|panic| {
+        error(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}"))
+    })?
+}
+
+/// How many items a grid has, roughly, or `None` if it is [`Grid::active`].
+pub fn items_of(grid: Grid) -> Option<u64> {
+    let product = |size: [usize; 3]| size.iter().fold(1u64, |all, &n| all.saturating_mul(n as u64));
+    match grid.shape {
+        Shape::Groups { count, size } => Some(product(count).saturating_mul(product(size))),
+        Shape::Items(items) | Shape::Covering(items) => Some(product(items)),
+        Shape::Active => None,
+    }
 }
 
 /// A recipe for a kernel, with the arguments of its parameters.

@@ -93,6 +93,13 @@ pub mod sparse {
     };
 }
 
+/// Spatially sparse fields: grids that store only the cells in use, in a layout that no kernel sees.
+pub mod field {
+    pub use isokern_field::{
+        Addend, Coordinates, Field, FieldMut, Layout, Level, LevelMut, Tree, TreeField, TreeLevel,
+    };
+}
+
 /// What [`Expr::stencil`], [`Expr::correlate`] and [`Expr::convolve`] take.
 pub mod stencil {
     pub use isokern_array::{Border, Window};
@@ -210,6 +217,10 @@ pub struct SparseGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/stencils.md")]
 pub struct StencilGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/fields.md")]
+pub struct FieldGuide;
 
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]

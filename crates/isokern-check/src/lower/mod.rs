@@ -200,6 +200,10 @@ impl<'a> Lowering<'a> {
             let args = frame.regs(&inst.args);
             let results = match inst.op {
                 Op::Call(callee) => self.call(callee, &args, Some(self.site))?,
+                Op::Field(_) => {
+                    let detail = "it uses a field, and has not been given a layout".into();
+                    return Err(Error::refusal(ErrorKind::Arguments, &self.program.name, detail));
+                }
                 Op::If => self.branch(frame, inst, args[0])?,
                 Op::Block(label) => {
                     let results = self.fresh(&types);

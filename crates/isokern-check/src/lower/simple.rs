@@ -84,7 +84,8 @@ impl Lowering<'_> {
             Op::Check(message) => self.step(Action::Check(message), args, to),
             Op::Faulted => self.step(Action::Faulted, args, to),
             Op::Print(message) => self.step(Action::Print(message), args, to),
-            Op::Global { .. } => unreachable!("globals have become parameters"),
+            Op::Touch(role, message) => self.step(Action::Touch(role, message), args, to),
+            Op::Global { .. } | Op::Field(_) => unreachable!("{op:?} has been lowered or refused"),
             Op::Call(_) | Op::If | Op::Block(_) | Op::Loop(_) => unreachable!("{op:?} nests"),
         }
     }
@@ -110,7 +111,7 @@ impl Lowering<'_> {
 
 fn waits(op: Op) -> Waits {
     match op {
-        Op::Atomic(atomic) if atomic.op != AtomicOp::Store => Waits::ByPolling,
+        Op::Atomic(atomic) if atomic.op != AtomicOp::Store && !atomic.internal => Waits::ByPolling,
         Op::Load { volatile: true } => Waits::ByPolling,
         _ if op == Op::Barrier || op.is_sub_group() => Waits::ByMeeting,
         _ => Waits::Never,

@@ -6,14 +6,19 @@ use super::{Kind, Packing, Race, Stamp};
 use crate::launch::Launch;
 use crate::order::Distance;
 
+const ONE_ITEM_A_CELL: &str =
+    "give each item a cell of its own, or use the field's `add` or `atomic`";
+
 impl Launch<'_> {
-    /// `offset` counts from the start of the later access's allocation.
+    /// `offset` counts from the start of the later access's allocation. `cell` names what lies there,
+    /// if that is a field's.
     pub fn explain_race(
         &self,
         packing: Packing,
         race: &Race,
         allocation: u64,
         offset: i64,
+        cell: Option<String>,
     ) -> Finding {
         let &Race { earlier, later, .. } = race;
         let site = |stamp: Stamp| -> Site {
@@ -31,12 +36,19 @@ impl Launch<'_> {
             _ if is_one_place => "two items update",
             _ => "one item writes and another reads",
         };
-        let what =
-            format!("{what} the same bytes of {}, with nothing to order them", place.allocation);
+        let is_cell = cell.is_some();
+        let target = cell.unwrap_or_else(|| format!("the same bytes of {}", place.allocation));
+        let what = format!("{what} {target}, with nothing to order them");
         let mut finding = self.finding(Code::DataRace, &what, sites);
         let distance = packing.distance(earlier, later);
         let (notes, help) = self.reasons([earlier.kind(), later.kind()], distance, is_one_place);
-        (finding.place, finding.notes, finding.help) = (Some(place), notes, Some(help));
+        (finding.notes, finding.help) = (notes, Some(help));
+        match is_cell {
+            // Where a cell is stored means nothing to the user.
+            true if is_one_place => finding.help = Some(ONE_ITEM_A_CELL.into()),
+            true => {}
+            false => finding.place = Some(place),
+        }
         finding
     }
 

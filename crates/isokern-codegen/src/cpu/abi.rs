@@ -9,12 +9,13 @@ pub const ENTRY: &str = "entry";
 /// The alignment of a thread's scratch memory, and the most that an allocation in it may ask for.
 pub const SCRATCH_ALIGN: u64 = 4096;
 
-/// What all the groups of a launch share.
+/// What the groups that one thread runs of a launch share.
 #[repr(C)]
 pub struct Launch {
     pub group_count: [u64; 3],
     pub items: [u64; 3],
     pub shared_bytes: u64,
+    pub thread: u64,
     /// Not zero once an item has faulted.
     pub faulted: *const AtomicU32,
     pub report: Reporter,

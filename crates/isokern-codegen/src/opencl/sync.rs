@@ -22,7 +22,7 @@ struct Access {
 
 impl Writer<'_> {
     pub fn atomic(&mut self, atomic: Atomic, result: Option<Value>, args: &[Value]) {
-        let Atomic { op, order, scope } = atomic;
+        let Atomic { op, order, scope, .. } = atomic;
         let value = self.ty(result.unwrap_or_else(|| args[1]));
         if value == Type::I64 {
             self.enable("cl_khr_int64_base_atomics");

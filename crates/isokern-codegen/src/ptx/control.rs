@@ -56,7 +56,13 @@ impl<'a> Writer<'a> {
                 self.region(&inst.regions[0], results);
                 self.label(format!("end{}", label.0));
             }
-            Op::Check(_) | Op::Faulted | Op::Print(_) | Op::Call(_) | Op::Global { .. } => {
+            Op::Check(_)
+            | Op::Faulted
+            | Op::Print(_)
+            | Op::Call(_)
+            | Op::Global { .. }
+            | Op::Field(_)
+            | Op::Touch(..) => {
                 unreachable!("{:?} is removed before emission", inst.op)
             }
         }

@@ -73,6 +73,7 @@ impl Writer<'_> {
                 self.compute(32, "ld.param.b32", &[&word(GROUP_COUNT + axis as usize)])
             }
             Builtin::LaunchSharedBytes => self.compute(32, "ld.param.b32", &[&word(SHARED_BYTES)]),
+            Builtin::Thread => self.compute(32, "mov.u32", &[&"0"]),
             Builtin::GlobalSize(axis) => {
                 return emit!(self, "ld.param.b64 {to}, {}", word(GLOBAL_SIZE + axis as usize));
             }

@@ -26,8 +26,7 @@ impl<'a> Translator<'_, '_, 'a> {
         let op = match operation {
             "access" if args.len() == 1 => AtomicOp::Load,
             "access" => {
-                self.builder
-                    .effect(Op::Atomic(Atomic { op: AtomicOp::Store, order, scope }), &args);
+                self.builder.effect(Op::Atomic(Atomic::new(AtomicOp::Store, order, scope)), &args);
                 return Ok(Vec::new());
             }
             "xchg" => AtomicOp::Swap,
@@ -55,7 +54,7 @@ impl<'a> Translator<'_, '_, 'a> {
             "nand" => return Ok(vec![self.nand([args[0], args[1]], (order, scope))]),
             _ => Err(format!("the atomic operation `{operation}` is not supported"))?,
         };
-        let old = self.builder.value(Op::Atomic(Atomic { op, order, scope }), &args, held);
+        let old = self.builder.value(Op::Atomic(Atomic::new(op, order, scope)), &args, held);
         let mut results = vec![if ty == Type::Ptr { self.reinterpret(old, ty) } else { old }];
         if op == AtomicOp::CompareExchange {
             results.push(self.builder.compare(Compare::Eq, old, args[1]));
@@ -66,12 +65,12 @@ impl<'a> Translator<'_, '_, 'a> {
     fn nand(&mut self, [pointer, operand]: [Value; 2], (order, scope): Synchronisation) -> Value {
         let builder = &mut self.builder;
         let (ty, label) = (builder.ty(operand), builder.new_label());
-        let load = Atomic { op: AtomicOp::Load, order: Order::Relaxed, scope };
+        let load = Atomic::new(AtomicOp::Load, Order::Relaxed, scope);
         let first = builder.value(Op::Atomic(load), &[pointer], ty);
         let expected = builder.open(&[ty])[0];
         let both = builder.binary(Binary::And, expected, operand);
         let new = builder.unary(Unary::Not, both);
-        let exchange = Atomic { op: AtomicOp::CompareExchange, order, scope };
+        let exchange = Atomic::new(AtomicOp::CompareExchange, order, scope);
         let old = builder.value(Op::Atomic(exchange), &[pointer, expected, new], ty);
         let is_done = builder.compare(Compare::Eq, old, expected);
         builder.exit_if(is_done, ExitKind::Break(label), &[old]);

@@ -15,7 +15,7 @@ pub(super) fn make_atomic(module: &mut Module) {
         op => is_exchange(op),
     };
     let seeds: Vec<_> = module.functions.iter().map(|function| seeds(function, &updates)).collect();
-    let load = Atomic { op: AtomicOp::Load, order: Order::Relaxed, scope: Scope::Device };
+    let load = Atomic::new(AtomicOp::Load, Order::Relaxed, Scope::Device);
     for (function, seeds) in module.functions.iter_mut().zip(seeds) {
         function.body.walk_mut(&mut |inst| {
             if inst.results.first().is_some_and(|result| seeds.contains(result)) {

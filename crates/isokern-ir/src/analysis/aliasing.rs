@@ -42,7 +42,7 @@ impl<'a> Aliasing<'a> {
             Op::Store { volatile } => (true, volatile),
             Op::Load { volatile } => (false, volatile),
             Op::Atomic(atomic) => (atomic.op != AtomicOp::Load, atomic.order != Order::Relaxed),
-            op => (false, matches!(op, Op::Fence(..)) || is_meeting(op)),
+            op => (false, matches!(op, Op::Fence(..) | Op::Field(_)) || is_meeting(op)),
         };
         let mut nested = inst.regions.iter().flat_map(|region| &region.insts);
         (synchronizes && self.origins.space(pointer) != Some(Space::Private))

@@ -15,7 +15,7 @@ pub fn uses_groups(module: &Module, kernel: usize) -> bool {
         }
         module[id].body.walk(&mut |inst| match inst.op {
             Op::Call(callee) => pending.push(callee),
-            Op::Builtin(Builtin::GlobalId(_) | Builtin::GlobalSize(_)) => {}
+            Op::Builtin(Builtin::GlobalId(_) | Builtin::GlobalSize(_) | Builtin::Thread) => {}
             Op::Builtin(_) | Op::Shared(_) | Op::LaunchShared => found = true,
             op => found |= is_meeting(op),
         });

@@ -8,7 +8,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Allocation, Origins, is_meeting, origins};
-use crate::{ExitKind, Function, Inst, Label, Op, Region, Space, Value};
+use crate::{Atomic, ExitKind, Function, Inst, Label, Op, Region, Space, Value};
 
 /// The loops whose end depends on an atomic or volatile read inside them. Other items must get to
 /// run while one goes round such a loop. The function has no calls.
@@ -23,7 +23,7 @@ pub fn waiting_loops(function: &Function) -> FxHashSet<Label> {
 }
 
 fn is_shared_read(op: Op) -> bool {
-    matches!(op, Op::Atomic(_) | Op::Load { volatile: true })
+    matches!(op, Op::Atomic(Atomic { internal: false, .. }) | Op::Load { volatile: true })
 }
 
 fn loops_ended_by(function: &Function, meetings: bool) -> FxHashSet<Label> {

@@ -119,7 +119,7 @@ fn record_fault(
     let beaten = b.compare(Compare::ULt, rank, best);
     b.exit_if(beaten, ExitKind::Stop, &[]);
     let one = b.constant(Constant::new(Type::I32, 1));
-    let store = Atomic { op: AtomicOp::Store, order: Order::Relaxed, scope: Scope::System };
+    let store = Atomic::new(AtomicOp::Store, Order::Relaxed, Scope::System);
     b.effect(Op::Atomic(store), &[alarm, one]);
 
     // A loop keeps this path short. It counts the bits of the fault.
@@ -218,5 +218,5 @@ fn resize(b: &mut Code, value: Value, to: Type) -> Value {
 }
 
 fn atomic(b: &mut Code, op: AtomicOp, args: &[Value], ty: Type) -> Value {
-    b.value(Op::Atomic(Atomic { op, order: Order::Relaxed, scope: Scope::Device }), args, ty)
+    b.value(Op::Atomic(Atomic::new(op, Order::Relaxed, Scope::Device)), args, ty)
 }

@@ -9,7 +9,7 @@ pub(super) fn cost(op: Op) -> u32 {
         Op::Const(_) | Op::Undefined | Op::Builtin(_) | Op::LaunchShared | Op::Data(_) => 0,
         Op::Binary(SDiv | UDiv | SRem | URem) => 20,
         Op::Binary(FDiv) | Op::Unary(Unary::Sqrt) => 10,
-        Op::Binary(SMulHigh | UMulHigh) => 4,
+        Op::Binary(SMulHigh | UMulHigh) | Op::Field(_) => 4,
         _ => 1,
     }
 }

@@ -107,6 +107,20 @@ pub fn prepare(
     prepare_observed(module, kernel, specialization, tuning, &mut |_, _| {})
 }
 
+/// The kernel as one function for any group size, in which constants and sums can be seen.
+pub(crate) fn expose(module: &Module, kernel: &Kernel) -> Function {
+    // Until `specialize` has run, the passes take the group size as a bound.
+    let specialization =
+        &Specialization { group_size: [1 << 16; 3], ragged: [true; 3], disjoint: false };
+    let (tuning, cold) = (&Tuning { version_loops: false, ..Tuning::cpu() }, FxHashSet::default());
+    let (changed, growth) = (false, MAX_GROWTH);
+    let context = Context { module, kernel, specialization, tuning, changed, cold, growth };
+    let function = inline::inline(module, kernel.function);
+    let mut pipeline = Pipeline { function, context, observer: &mut |_, _| {} };
+    pipeline.expose();
+    pipeline.function
+}
+
 /// Removes dead code from a function that a lowering has written. With `promote`, its private
 /// variables first become values. Neither reshapes its control flow around barriers.
 pub(crate) fn clean_lowered(

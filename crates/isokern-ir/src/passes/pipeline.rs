@@ -62,8 +62,8 @@ impl Pipeline<'_> {
         self.run(passes![poll_faults]);
     }
 
-    fn optimize(&mut self) {
-        let tuning = *self.context.tuning;
+    /// Takes variables out of memory, and unrolls short loops.
+    pub fn expose(&mut self) {
         // Memory is promoted where it is declared, so that outer loops need not carry it.
         self.run(passes![promote, remove_dead_code, flatten]);
         self.tidy();
@@ -71,9 +71,14 @@ impl Pipeline<'_> {
         self.improve(passes![index_pointers]);
         self.improve(passes![narrow_flags]);
         self.improve_loops(passes![unroll_short], false);
-        self.improve_loops(passes![unroll], tuning.version_loops);
+        self.improve_loops(passes![unroll], self.context.tuning.version_loops);
         self.improve(passes![split_choices]);
         self.improve(passes![promote_indexed]);
+    }
+
+    fn optimize(&mut self) {
+        let tuning = *self.context.tuning;
+        self.expose();
         let loops = self.has_loops();
         if loops {
             self.improve(passes![carry_loads]);

@@ -12,6 +12,7 @@ pub(super) fn specialize(function: &mut Function, context: &mut Context) {
             Op::Builtin(Builtin::GroupSize(axis)) => editor.constant(size(axis)),
             Op::Builtin(Builtin::LocalId(axis)) if size(axis) == 1 => editor.constant(0u64),
             Op::Builtin(Builtin::GlobalId(axis)) => global_id(editor, axis, size(axis)),
+            Op::Touch(..) => return,
             _ => return editor.push(inst),
         };
         editor.replace(inst.results[0], value);

@@ -1,5 +1,6 @@
 //! The word for each case of the IR's plain enums, shared by the printer and the parser.
 
+use crate::field::{Action, Role};
 use crate::{
     Align, AtomicOp, Axis, Binary, Builtin, Cast, Compare, FaultKind, Op, Order, Scope, Shown,
     Style, Type, Unary,
@@ -76,7 +77,16 @@ named! { Scope, "a scope";
 }
 named! { FaultKind, "a kind of fault";
     OutOfBounds "out_of_bounds" DivisionByZero "division_by_zero" Overflow "overflow"
-    Assertion "assertion"
+    Assertion "assertion" Full "full"
+}
+named! { Action, "a use of a field";
+    Read "read" Write "write" Add "add" IsActive "is_active" Activate "activate"
+    TryActivate "try_activate" Deactivate "deactivate" Append "append" Length "length" Clear "clear"
+    Cell "cell" Position "position" Origin "origin" Extent "extent"
+}
+named! { Role, "a role";
+    Names "names" ReadsInactive "reads_inactive" Writes "writes" Uses "uses"
+    Deactivates "deactivates"
 }
 named! { Style, "a style";
     Display "display" Debug "debug" LowerHex "lower_hex" UpperHex "upper_hex" Octal "octal"
@@ -87,13 +97,14 @@ named! { Align, "an alignment";
 }
 
 /// The operations that are one fixed word.
-pub(super) const PLAIN_OPS: [(&str, Op); 16] = [
+pub(super) const PLAIN_OPS: [(&str, Op); 17] = [
     ("undefined", Op::Undefined),
     ("fma", Op::Fma),
     ("select", Op::Select),
     ("offset", Op::Offset),
     ("launch_shared", Op::LaunchShared),
     ("launch_shared_bytes", Op::Builtin(Builtin::LaunchSharedBytes)),
+    ("thread", Op::Builtin(Builtin::Thread)),
     ("load", Op::Load { volatile: false }),
     ("volatile_load", Op::Load { volatile: true }),
     ("store", Op::Store { volatile: false }),

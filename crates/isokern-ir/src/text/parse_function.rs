@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::lex::{Result, Tokens};
 use super::names::{AXIS_BUILTINS, Named, PLAIN_OPS};
 use super::parse::{FunctionNames, function_id};
+use crate::field::Access;
 use crate::{
     Atomic, Axis, Binary, Cast, Compare, Constant, DataId, Exit, ExitKind, Function, GlobalId,
     Inst, Label, Layout, LocationId, MAX_DEPTH, MessageId, Op, Region, Type, Unary, Value, Values,
@@ -148,7 +149,15 @@ impl<'a> Parser<'a, '_> {
             Op::Global { id: GlobalId(tokens.index()?), writable: tokens.eat("writable") }
         } else if tokens.eat("atomic") {
             let (op, order, scope) = (tokens.named()?, tokens.named()?, tokens.named()?);
-            Op::Atomic(Atomic { op, order, scope })
+            Op::Atomic(Atomic { op, order, scope, internal: tokens.eat("internal") })
+        } else if tokens.eat("field") {
+            let action = tokens.named()?;
+            tokens.expect("axes")?;
+            let axes = tokens.number()?;
+            tokens.expect("bytes")?;
+            Op::Field(Access { action, axes, bytes: tokens.number()? })
+        } else if tokens.eat("touch") {
+            Op::Touch(tokens.named()?, MessageId(tokens.index()?))
         } else if tokens.eat("fence") {
             Op::Fence(tokens.named()?, tokens.named()?)
         } else if tokens.eat("check") {

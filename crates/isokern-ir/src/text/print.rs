@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use rustc_hash::FxHashMap;
 
 use super::names::{AXIS_BUILTINS, Named, PLAIN_OPS, SHOWN};
+use crate::field::Access;
 use crate::{
     Axis, Constant, ExitKind, Format, Function, Global, Inst, Kernel, Label, LocationId, Message,
     Module, Op, Piece, Region, Style, Type, Value,
@@ -139,11 +140,16 @@ impl Display for Op {
                 write_flag(f, writable, "writable")
             }
             Op::Atomic(a) => {
-                write!(f, "atomic {} {} {}", a.op.name(), a.order.name(), a.scope.name())
+                write!(f, "atomic {} {} {}", a.op.name(), a.order.name(), a.scope.name())?;
+                write_flag(f, a.internal, "internal")
             }
             Op::Fence(order, scope) => write!(f, "fence {} {}", order.name(), scope.name()),
             Op::Check(id) => write!(f, "check #{}", id.0),
             Op::Print(id) => write!(f, "print #{}", id.0),
+            Op::Field(Access { action, axes, bytes }) => {
+                write!(f, "field {} axes {axes} bytes {bytes}", action.name())
+            }
+            Op::Touch(role, id) => write!(f, "touch {} #{}", role.name(), id.0),
             Op::Call(id) => write!(f, "call @{}", id.0),
             Op::Block(_) => f.write_str("block"),
             Op::Loop(_) => f.write_str("loop"),

@@ -2,6 +2,7 @@
 
 use super::{Checked, Types, check_alignment, check_types, require, types_of};
 use crate::Type::{Bool, F32, F64, I16, I32, I64, Ptr};
+use crate::field::{Access, Action, MAX_AXES, Role};
 use crate::{Atomic, AtomicOp, Binary, Cast, Compare, Module, Op, Order, Type, Unary};
 
 pub(super) fn check(module: &Module, op: Op, args: &[Type], results: &[Type]) -> Checked {
@@ -90,6 +91,15 @@ pub(super) fn check(module: &Module, op: Op, args: &[Type], results: &[Type]) ->
             let condition = checks.then_some(Bool).into_iter();
             is(&condition.chain(message.value_types()).collect::<Types>(), &[])
         }
+        Op::Field(access) => {
+            let (takes, gives) = field_signature(access, args)?;
+            is(&takes, &gives)
+        }
+        Op::Touch(role, id) => {
+            let message = module.messages.get(id.0 as usize).ok_or("its message does not exist")?;
+            let pointer = (role == Role::Names).then_some(Ptr).into_iter();
+            is(&pointer.chain(message.value_types()).collect::<Types>(), &[])
+        }
         Op::Faulted => is(&[], &[Bool]),
         Op::Call(id) => {
             let callee = module.functions.get(id.0 as usize).ok_or("its callee does not exist")?;
@@ -101,6 +111,30 @@ pub(super) fn check(module: &Module, op: Op, args: &[Type], results: &[Type]) ->
         Op::Block(_) => is(&[], results),
         Op::Loop(_) => Ok(()),
     }
+}
+
+fn field_signature(access: Access, args: &[Type]) -> Checked<(Types, Types)> {
+    let Access { action, axes, bytes } = access;
+    require((1..=MAX_AXES).contains(&axes.into()), "a field has 1 to 4 axes")?;
+    require(action.is_typed() == (bytes > 0), "uses of values, and only they, have a size")?;
+    let cell = Types::from_elem(I32, axes.into());
+    let mut takes = Types::from_elem(I32, if action.takes_cell() { 1 + cell.len() } else { 1 });
+    if action == Action::Add {
+        let numbers = args.get(takes.len()..).unwrap_or_default();
+        let is_whole = numbers.iter().map(|ty| ty.bytes()).sum::<u64>() == u64::from(bytes);
+        let are_atomic = numbers.iter().all(|ty| matches!(ty, I32 | I64 | F32 | F64));
+        require(is_whole && are_atomic, "`add` takes at most 64 numbers, each of 32 or 64 bits")?;
+        takes.extend_from_slice(numbers);
+    }
+    let gives = match action {
+        Action::Read | Action::Write => &[Ptr][..],
+        Action::IsActive => &[Bool],
+        Action::Append | Action::Length => &[I32],
+        Action::Position => &[I64],
+        Action::Cell | Action::Origin | Action::Extent => &cell,
+        _ => &[],
+    };
+    Ok((takes, gives.into()))
 }
 
 fn suited(ty: Type, takes: impl Fn(Type) -> bool) -> Checked<Type> {

@@ -17,6 +17,7 @@ macro_rules! assignments {
 }
 
 mod complex;
+mod decompose;
 mod matrix;
 mod vector;
 

@@ -81,6 +81,7 @@ impl Runner for OnPool {
             groups: group_count.iter().product(),
             threads: self.pool.threads().into(),
             next: AtomicU64::new(0),
+            joined: AtomicU64::new(0),
             faulted: AtomicU32::new(0),
             printed: AtomicU64::new(0),
             outcome: Mutex::new(Ok(Outcome::default())),
@@ -106,6 +107,8 @@ struct Shared<'a> {
     group_count: [u64; 3],
     groups: u64,
     threads: u64,
+    /// How many of them have come.
+    joined: AtomicU64,
     /// Groups start in order, so that one may wait for any before it.
     next: AtomicU64,
     faulted: AtomicU32,
@@ -137,6 +140,7 @@ impl Shared<'_> {
             group_count: self.group_count,
             items: self.geometry.items,
             shared_bytes: self.geometry.shared_bytes,
+            thread: self.joined.fetch_add(1, Relaxed),
             faulted: &self.faulted,
             report,
             params: self.params.as_ptr(),

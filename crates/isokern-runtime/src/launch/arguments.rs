@@ -5,7 +5,7 @@ use std::sync::Arc;
 use isokern_ir::{Constant, Parameter, Type};
 use smallvec::SmallVec;
 
-use super::{Compiled, Kernel};
+use super::{Compiled, FieldArgument, Kernel};
 use crate::buffer::{Access, Bytes, Elements, raw};
 use crate::driver::Arg;
 use crate::library::Untyped;
@@ -22,6 +22,7 @@ enum Value<'a> {
     Buffer(&'a Elements, Access),
     Address(u64),
     Unchecked(u64),
+    Field(&'a dyn FieldArgument),
 }
 
 impl<'a> Argument<'a> {
@@ -52,6 +53,14 @@ impl<'a> Argument<'a> {
     /// for a pointer that the kernel does not follow.
     pub fn any_pointer(address: u64) -> Self {
         Self(Value::Unchecked(address))
+    }
+
+    pub fn field(field: &'a dyn FieldArgument) -> Self {
+        Self(Value::Field(field))
+    }
+
+    pub fn as_field(&self) -> Option<&'a dyn FieldArgument> {
+        if let Value::Field(field) = self.0 { Some(field) } else { None }
     }
 }
 
@@ -104,6 +113,7 @@ impl Bound {
             let found = match argument.0 {
                 Value::Scalar(constant) => constant.ty(),
                 Value::Buffer(..) | Value::Address(_) | Value::Unchecked(_) => Type::Ptr,
+                Value::Field(_) => return Err(misplaced_field()),
             };
             if found != wanted {
                 return invalid(format!("`{name}` takes {wanted:?}, but was given {found:?}"));
@@ -121,6 +131,7 @@ impl Bound {
                     self.pointer(device, address, access(parameter), format_args!("`{name}`"))?
                 }
                 Value::Unchecked(address) => self.any_pointer(device, address, access(parameter)),
+                Value::Field(_) => return Err(misplaced_field()),
             };
             self.values.push(checked);
         }
@@ -143,6 +154,7 @@ impl Bound {
                     .buffer(elements.on(device, format_args!("the buffer for {name}"))?, access),
                 Value::Address(address) => bound.pointer(device, address, Access::Write, name)?,
                 Value::Unchecked(address) => bound.any_pointer(device, address, Access::Write),
+                Value::Field(_) => return Err(misplaced_field()),
             };
             bound.values.push(checked);
         }
@@ -238,6 +250,10 @@ impl Bound {
                 })
             })
     }
+}
+
+fn misplaced_field() -> Error {
+    Error::new(ErrorKind::InvalidArgument, "it cannot take a field")
 }
 
 fn access(parameter: &Parameter) -> Access {

@@ -12,6 +12,11 @@ use crate::{Device, Error, ErrorKind, Grid, Result};
 ///
 /// An empty grid is checked like any other, so that a mistake does not wait for data to show.
 pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Option<Geometry>> {
+    if kernel.uses_fields {
+        let message =
+            "it takes a field, so it is compiled for each layout, when a launch gives it one";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     let size = group_size(kernel.definition().group_size, kernel.uses_groups, device, grid.shape)?;
     check_group_size(device, size)?;
     check_shared_memory(kernel.shared_bytes, device, grid.shared_bytes as u64)?;
@@ -34,6 +39,7 @@ pub fn resolve_imported(
 fn cover(device: &Device, grid: Grid, size: [u64; 3]) -> Result<Option<Geometry>> {
     let count = match grid.shape {
         Shape::Groups { count, .. } => widen(count),
+        Shape::Active => return Err(no_cells()),
         Shape::Items(items) | Shape::Covering(items) => {
             std::array::from_fn(|axis| (items[axis] as u64).div_ceil(size[axis]))
         }
@@ -61,6 +67,7 @@ fn group_size(
     let invalid = |message: &str| Err(Error::new(ErrorKind::InvalidGrid, message));
     let fixed = fixed.map(|size| size.map(u64::from));
     match (shape, fixed) {
+        (Shape::Active, _) => Err(no_cells()),
         (Shape::Groups { size, .. }, Some(fixed)) if widen(size) != fixed => invalid(&format!(
             "the grid has groups of {}, but the kernel fixes them at {}; use that size, or \
              `Grid::covering`",
@@ -111,6 +118,7 @@ fn check_group_count(device: &Device, shape: Shape, count: [u64; 3], size: [u64;
             Shape::Items(items) | Shape::Covering(items) => {
                 format!("{} items, in groups of {},", Axes(widen(items)), Axes(size))
             }
+            Shape::Active => return Err(no_cells()),
         };
         return unsupported(format!(
             "a grid of {asked} is too large: {device} takes at most {most:?} groups along \
@@ -131,6 +139,12 @@ fn check_shared_memory(fixed_bytes: u64, device: &Device, launch_bytes: u64) -> 
         ));
     }
     Ok(())
+}
+
+fn no_cells() -> Error {
+    let message = "`Grid::active` runs an item for each active cell, but the kernel never calls \
+                   `cell()` on a field or a level";
+    Error::new(ErrorKind::InvalidGrid, message)
 }
 
 fn unsupported(message: String) -> Result<()> {

@@ -3,18 +3,20 @@
 mod ahead;
 mod arguments;
 mod compiled;
+mod fields;
 pub(crate) mod geometry;
 mod needs;
 mod shared;
 mod spliced;
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use arguments::Argument;
 pub(crate) use arguments::Bound;
 pub(crate) use compiled::Compiled;
+pub use fields::FieldArgument;
 use isokern_ir::{Module, Specialization, analysis, globals};
 
 use crate::global::Copies;
@@ -29,10 +31,12 @@ pub struct Kernel {
     /// What its last parameters point to.
     globals: Vec<Arc<Copies>>,
     uses_groups: bool,
+    uses_fields: bool,
     shared_bytes: u64,
     needs: needs::Needs,
     /// By the device's id.
     compiled: OnceMap<(usize, Specialization), Arc<Compiled>>,
+    attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Kernel {
@@ -59,23 +63,26 @@ impl Kernel {
         }
         let globals = globals::used_by(&module, index).into_iter();
         let globals = globals.map(|id| all[id.0 as usize].clone()).collect();
-        let function = kernel.function;
         let module = match globals::to_parameters(&module) {
             Cow::Owned(lowered) => Arc::new(lowered),
             Cow::Borrowed(_) => module,
         };
-        let uses_groups = analysis::uses_groups(&module, index);
-        let shared_bytes = shared::fixed_bytes(&module, function);
-        let needs = needs::Needs::of(&module, index);
-        Ok(Self {
+        Ok(Self::of_parts(module, index, globals))
+    }
+
+    /// The module is verified, and its globals have become parameters.
+    fn of_parts(module: Arc<Module>, index: usize, globals: Vec<Arc<Copies>>) -> Self {
+        Self {
+            uses_groups: analysis::uses_groups(&module, index),
+            uses_fields: fields::uses_fields(&module, index),
+            shared_bytes: shared::fixed_bytes(&module, module.kernels[index].function),
+            needs: needs::Needs::of(&module, index),
             module,
             index,
             globals,
-            uses_groups,
-            shared_bytes,
-            needs,
             compiled: OnceMap::new(),
-        })
+            attachment: OnceLock::new(),
+        }
     }
 
     pub fn module(&self) -> &Arc<Module> {
@@ -110,6 +117,10 @@ impl Kernel {
             Error::new(error.kind(), format!("cannot launch kernel `{name}`: {error}"))
         };
         device.usable().map_err(refused)?;
+        if let Some(field) = arguments.iter().find_map(Argument::as_field) {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { field.launch(self, queue, grid, arguments) };
+        }
         let mut bound = Bound::default();
         bound.bind(self, device, arguments).map_err(refused)?;
         let Some(geometry) = geometry::resolve(self, device, grid).map_err(refused)? else {

@@ -1,6 +1,7 @@
 //! Making buffers, and moving data into, out of and between them.
 
 mod copy;
+mod glance;
 mod map;
 mod pending;
 pub(crate) mod pitched;
@@ -9,6 +10,7 @@ mod raw;
 mod region;
 
 pub(crate) use copy::Helpers;
+pub use glance::Glance;
 use isokern_lang::Element;
 pub use map::{Mapping, MappingMut};
 pub use pending::{Pending, TransferError};

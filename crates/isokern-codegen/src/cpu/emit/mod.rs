@@ -269,6 +269,7 @@ impl<'a> Emitter<'a> {
                 word(offset_of!(Launch, items), axis as usize)
             }
             Op::Builtin(Builtin::LaunchSharedBytes) => word(offset_of!(Launch, shared_bytes), 0),
+            Op::Builtin(Builtin::Thread) => word(offset_of!(Launch, thread), 0),
             Op::Builtin(Builtin::GroupId(axis)) => cx.group[axis as usize],
             Op::Builtin(Builtin::LocalId(axis)) => return self.local_id(axis as usize),
             Op::Const(constant) => constant.into(),

@@ -221,7 +221,7 @@ impl Generator {
         });
         let scopes = [Scope::Device, Scope::System, Scope::Group, Scope::Group];
         let scope = self.pick(&scopes[..if in_group && self.grouped { 4 } else { 2 }]);
-        Op::Atomic(Atomic { op, order, scope })
+        Op::Atomic(Atomic::new(op, order, scope))
     }
 
     pub(super) fn atomic(&mut self) {
@@ -302,7 +302,7 @@ impl Generator {
     fn add_under_contention(&mut self) {
         let amount = self.expression(Type::I64, false, 1);
         let (lock, label, inside_loop) = (self.scope.lock, self.b.new_label(), self.one_in(2));
-        let atomic = |op, order| Op::Atomic(Atomic { op, order, scope: Scope::Device });
+        let atomic = |op, order| Op::Atomic(Atomic::new(op, order, Scope::Device));
         let [free, held] = [0, 1].map(|state| self.int(Type::I32, state));
         let critical_section = |this: &mut Self| {
             let past_lock = this.int(Type::I64, 8);

@@ -25,7 +25,7 @@ impl Change {
                 let (order, scope) = self.weaken(None, order, scope)?;
                 (order != Order::Relaxed).then_some(Some(Op::Fence(order, scope)))
             }
-            (_, Op::Atomic(mut atomic)) => {
+            (_, Op::Atomic(mut atomic)) if !atomic.internal => {
                 (atomic.order, atomic.scope) =
                     self.weaken(Some(atomic.op), atomic.order, atomic.scope)?;
                 Some(Some(Op::Atomic(atomic)))

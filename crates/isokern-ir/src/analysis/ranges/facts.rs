@@ -107,9 +107,10 @@ impl Facts {
             Builtin::LocalId(axis) => (0, size(axis) - 1),
             Builtin::GroupId(_) => (0, MAX_GROUP_COUNT - 1),
             Builtin::GlobalId(axis) => (0, MAX_GROUP_COUNT * size(axis) - 1),
-            Builtin::GroupSize(axis) => (size(axis), size(axis)),
+            Builtin::GroupSize(axis) => (1, size(axis)),
             Builtin::GroupCount(_) => (1, MAX_GROUP_COUNT),
             Builtin::GlobalSize(axis) => (1, MAX_GROUP_COUNT * size(axis)),
+            Builtin::Thread => (0, u32::MAX.into()),
             Builtin::LaunchSharedBytes => (0, u64::MAX),
         };
         Range::between(Type::I64, low, high)

@@ -1,7 +1,7 @@
 //! Leaves the hardware only a row of items and a group's id to supply, and makes the rest inputs.
 
 use super::Input;
-use super::code::{Code, V, rebuild};
+use crate::code::{Code, V, rebuild};
 use crate::lower::REPORT_PARAMETERS;
 use crate::{Axis, Builtin, Data, Function, Op, Region, Type};
 
@@ -48,6 +48,7 @@ pub(super) fn lower_entry(
                 Op::Builtin(Builtin::GroupCount(axis)) => input(Input::GroupCount(axis), Type::I32),
                 Op::Builtin(Builtin::GlobalSize(axis)) => input(Input::Items(axis), Type::I64),
                 Op::Builtin(Builtin::LaunchSharedBytes) => input(Input::SharedBytes, Type::I32),
+                Op::Builtin(Builtin::Thread) => code.constant(Type::I64, 0),
                 Op::Data(id) => {
                     let start = *starts[id.0 as usize].get_or_insert_with(|| {
                         let Data { bytes, align } = &data[id.0 as usize];

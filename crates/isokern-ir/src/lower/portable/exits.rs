@@ -1,7 +1,7 @@
 //! Makes an exit that leaves several blocks or loops leave one at a time, by flags.
 
-use super::code::{V, exit, rebuild};
 use super::converge::outward_exits;
+use crate::code::{V, exit, rebuild};
 use crate::{ExitKind, Function, Op, Type};
 
 pub(super) fn one_level_at_a_time(function: &mut Function) {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Features;
-use super::code::{V, expand};
 use super::soft_float::{self, Format};
+use crate::code::{V, expand};
 use crate::{Binary, Cast, Function, Op, Type, Unary, Value};
 
 /// More than the relative error of a reciprocal and of a reciprocal root, with a few roundings.

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Features;
-use super::code::{V, expand};
+use crate::code::{V, expand};
 use crate::{Binary, Cast, Compare, Function, Op, Type, Unary, Value};
 
 pub(super) fn lower_integers(function: &mut Function, features: &Features) {

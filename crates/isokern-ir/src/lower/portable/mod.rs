@@ -1,6 +1,5 @@
 //! Lowers a kernel to the small part of the IR that SPIR-V and OpenCL C have directly.
 
-mod code;
 mod converge;
 mod describe;
 mod entry;

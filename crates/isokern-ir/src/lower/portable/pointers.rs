@@ -7,9 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Features;
-use super::code::{Code, V, exit, rebuild};
 use super::words::{Usage, Words, accessed_type};
 use crate::analysis::{Allocation, Origins, for_each_flow, origins};
+use crate::code::{Code, V, exit, rebuild};
 use crate::{
     Binary, Cast, ExitKind, Function, Inst, Label, Layout, Op, Region, Space, Type, Value,
 };

@@ -1,6 +1,6 @@
 //! Correctly rounded division, square root and fused multiply-add, in 64-bit integers.
 
-use super::code::V;
+use crate::code::V;
 use crate::{Binary, Type, Unary};
 
 #[derive(Clone, Copy)]

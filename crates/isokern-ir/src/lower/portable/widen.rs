@@ -1,6 +1,6 @@
 //! Keeps integers of 8 and 16 bits in the low bits of `I32`s, with zeros above them.
 
-use super::code::{V, rebuild};
+use crate::code::{V, rebuild};
 use crate::{Binary, Cast, Compare, Function, Inst, Op, Type, Unary, Value};
 
 fn is_narrow(ty: Type) -> bool {

@@ -1,7 +1,7 @@
 //! Accesses of any width, to memory that takes only words of one type.
 
 use super::Features;
-use super::code::V;
+use crate::code::V;
 use crate::{Atomic, AtomicOp, Binary, Cast, Inst, Op, Order, Scope, Space, Type, Value};
 
 /// The type that a load, store or atomic moves. A pointer counts as an `I64`.
@@ -113,7 +113,7 @@ impl<'c> Words<'c> {
         let placed = |value: V<'c>| value.to(self.ty) << shift;
         let scope = if self.space == Space::Global { Scope::Device } else { Scope::Group };
         let atomic = |op, order, operands: &[V<'c>]| {
-            self.run(Op::Atomic(Atomic { op, order, scope }), 0, operands.iter().copied())
+            self.run(Op::Atomic(Atomic::new(op, order, scope)), 0, operands.iter().copied())
         };
         let relaxed = |op, operands: &[V<'c>]| atomic(op, Order::Relaxed, operands);
         match (op, operands) {

@@ -1,7 +1,7 @@
 //! Votes and sub-group operations, at a place where all the items are together.
 
 use super::variable;
-use crate::lower::portable::code::{Code, V};
+use crate::code::{Code, V};
 use crate::lower::portable::entry::local_index;
 use crate::{
     Atomic, AtomicOp, Binary, Function, Inst, Layout, Op, Order, SUB_GROUP_SIZE, Scope, Type,
@@ -52,7 +52,7 @@ impl<'c> Exchange<'c> {
         let number = self.votes.load(Type::I32) + 1;
         self.votes.store(number);
         let tally = self.tallies.offset(((number & 1) * 4).to(Type::I64));
-        let atomic = |op| Op::Atomic(Atomic { op, order: Order::Relaxed, scope: Scope::Group });
+        let atomic = |op| Op::Atomic(Atomic::new(op, Order::Relaxed, Scope::Group));
         vote.then(|| self.code.effect(atomic(AtomicOp::Store), &[tally, number]));
         self.barrier();
         self.code.value(atomic(AtomicOp::Load), &[tally], Type::I32).eq(number)

@@ -16,8 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::exchange::Exchange;
 pub(super) use self::plan::outward_exits;
 use self::plan::{Plan, has_meeting};
-use super::code::{Code, V, exit, rebuild};
 use crate::analysis::use_counts;
+use crate::code::{Code, V, exit, rebuild};
 use crate::{Exit, ExitKind, Function, Inst, Label, Layout, Op, Region, Type};
 
 /// A loop that all items count alike votes once in this many iterations. Its count may be endless

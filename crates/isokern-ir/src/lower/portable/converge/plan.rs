@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::is_meeting;
-use crate::lower::portable::code::{exit, rebuild};
+use crate::code::{exit, rebuild};
 use crate::{Builtin, ExitKind, Function, Inst, Label, Op, Region, Value};
 
 pub(super) struct Plan {

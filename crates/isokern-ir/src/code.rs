@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A function that is being written anew.
-pub(super) struct Code {
+pub(crate) struct Code {
     builder: RefCell<Builder<Function>>,
     replaced: RefCell<FxHashMap<Value, Value>>,
     constants: RefCell<FxHashMap<Value, Constant>>,
@@ -19,13 +19,13 @@ pub(super) struct Code {
 
 /// A value with the function that it is in. Its operators append instructions.
 #[derive(Clone, Copy)]
-pub(super) struct V<'c> {
+pub(crate) struct V<'c> {
     pub code: &'c Code,
     pub id: Value,
 }
 
 /// Lets `write` make a new body from the old one.
-pub(super) fn rebuild(function: &mut Function, write: impl FnOnce(&Code, Region) -> Region) {
+pub(crate) fn rebuild(function: &mut Function, write: impl FnOnce(&Code, Region) -> Region) {
     let mut old = std::mem::replace(function, Function::new(""));
     let body = crate::lower::take_body(&mut old);
     let (replaced, constants) = Default::default();
@@ -35,7 +35,7 @@ pub(super) fn rebuild(function: &mut Function, write: impl FnOnce(&Code, Region)
 }
 
 /// Replaces each instruction for which `expand` gives a value. It is shown the arguments.
-pub(super) fn expand(
+pub(crate) fn expand(
     function: &mut Function,
     expand: impl for<'c> Fn(&'c Code, &Inst, &[V<'c>]) -> Option<V<'c>>,
 ) {
@@ -143,12 +143,12 @@ impl Code {
     }
 }
 
-pub(super) fn exit(kind: ExitKind, args: &[V<'_>]) -> Exit {
+pub(crate) fn exit(kind: ExitKind, args: &[V<'_>]) -> Exit {
     Exit { kind, args: args.iter().map(|arg| arg.id).collect() }
 }
 
 /// A value, or a number that takes the type of the value beside it.
-pub(super) trait Operand<'c> {
+pub(crate) trait Operand<'c> {
     fn beside(self, other: V<'c>) -> V<'c>;
 }
 
@@ -184,7 +184,7 @@ impl<'c> V<'c> {
         number.beside(self)
     }
 
-    /// The same integer, but not to a driver's optimiser, if an [`Input::Zero`](super::Input) is given.
+    /// The same integer, but not to a driver's optimiser, if an [`Input::Zero`](crate::lower::portable::Input) is given.
     pub fn hidden(self, zero: Option<Value>) -> Self {
         zero.map_or(self, |zero| self | self.code.get(zero).to(self.ty()))
     }

@@ -1,0 +1,5 @@
+//! Moving values between fields and arrays.
+
+mod active;
+mod dense;
+mod listed;

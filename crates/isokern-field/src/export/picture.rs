@@ -1,0 +1,43 @@
+//! Slices as PNG.
+
+use std::path::Path;
+
+use isokern_lang::Element;
+use isokern_runtime::Result;
+
+use crate::{TreeField, invalid};
+
+impl<T: Element, const D: usize> TreeField<T, D> {
+    /// Waits for a slice of the field, and saves it as a PNG with a pixel for each cell.
+    ///
+    /// The slice is a block, as for [`read_block`](Self::read_block), that is longer than 1 on two axes
+    /// at most. The earlier runs down the picture. `colour` gives a value's red, green and blue.
+    #[track_caller]
+    pub fn save_png(
+        &self,
+        path: impl AsRef<Path>,
+        corner: [i32; D],
+        shape: [usize; D],
+        colour: impl FnMut(T) -> [u8; 3],
+    ) -> Result<()> {
+        let long = Vec::from_iter(shape.into_iter().filter(|&size| size != 1));
+        let [height, width] = match long[..] {
+            _ if long.len() > 2 || long.contains(&0) => {
+                return Err(invalid(format!(
+                    "a picture needs a shape with no 0, and 1 on all but two axes, not {shape:?}"
+                )));
+            }
+            [height, width] => [height, width],
+            _ => [long.iter().product::<usize>() / shape[D - 1], shape[D - 1]],
+        };
+        let pixels =
+            Vec::from_iter(self.read_block(corner, shape)?.to_vec()?.into_iter().map(colour));
+        super::save(path.as_ref(), |file| {
+            let mut encoder = png::Encoder::new(file, width as u32, height as u32);
+            encoder.set_color(png::ColorType::Rgb);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(pixels.as_flattened())?;
+            Ok(writer.finish()?)
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! A value for each cell of a level.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use isokern_lang::{Atomic, AtomicElement, Complex, Element, Float, Matrix, Number, Vector, func};
+
+use super::{Coordinates, Level, actions, changes, for_each_rank, handle, questions};
+use crate::TreeField;
+
+/// A sparse field that a kernel reads, as `field[[y, x]]`. `launch` takes a `&`[`TreeField`] for it.
+///
+/// An inactive cell reads as zero, and stays inactive.
+#[derive(Clone, Copy)]
+pub struct Field<'a, T, const D: usize> {
+    handle: u32,
+    borrow: PhantomData<&'a T>,
+}
+
+/// A [`Field`] that a kernel may change. `launch` takes a `&mut `[`TreeField`] for it.
+///
+/// Writing a cell activates it, as does borrowing it mutably. Any number of items may activate at once.
+pub struct FieldMut<'a, T, const D: usize> {
+    handle: u32,
+    borrow: PhantomData<&'a T>,
+}
+
+handle!([T: Element, const D: usize] Field [T, D] = [] TreeField<T, D>);
+handle!([T: Element, const D: usize] FieldMut [T, D] = [mut] TreeField<T, D>);
+questions!([T: Element, const D: usize] Field [T, D]);
+questions!([T: Element, const D: usize] FieldMut [T, D]);
+changes!([T: Element, const D: usize] FieldMut [T, D]);
+
+/// What [`FieldMut::add`] takes: numbers of 32 or 64 bits, alone or in an array, a vector, a matrix or
+/// a complex number, up to 64 in all. It is sealed.
+pub trait Addend: Element + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! addends {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        impl<$($generics)*> sealed::Sealed for $ty {}
+        impl<$($generics)*> Addend for $ty {}
+    )*};
+}
+
+addends! {
+    [] u32; [] i32; [] u64; [] i64; [] usize; [] isize; [] f32; [] f64;
+    [T: Addend, const N: usize] [T; N];
+    [T: Addend + Number, const N: usize] Vector<T, N>;
+    [T: Addend + Number, const R: usize, const C: usize] Matrix<T, R, C>;
+    [T: Addend + Float] Complex<T>;
+}
+
+macro_rules! readable {
+    ($($name:ident)*) => {$(
+        #[func]
+        impl<T: Element, const D: usize> $name<'_, T, D> {
+            /// The level that it has a value for each cell of.
+            #[inline(always)]
+            pub fn level(&self) -> Level<'_, D> {
+                Level { handle: self.handle, borrow: PhantomData }
+            }
+        }
+
+        #[func]
+        impl<T: Element, const D: usize, C: Coordinates<D>> Index<C> for $name<'_, T, D> {
+            type Output = T;
+
+            #[inline(always)]
+            #[track_caller]
+            fn index(&self, cell: C) -> &T {
+                &actions::read::<T, D>(self.handle, cell.__cell()).0
+            }
+        }
+    )*};
+}
+
+readable!(Field FieldMut);
+
+#[func]
+impl<T: Element, const D: usize, C: Coordinates<D>> IndexMut<C> for FieldMut<'_, T, D> {
+    #[inline(always)]
+    #[track_caller]
+    fn index_mut(&mut self, cell: C) -> &mut T {
+        &mut actions::write::<T, D>(self.handle, cell.__cell()).0
+    }
+}
+
+#[func]
+impl<T: Element, const D: usize> FieldMut<'_, T, D> {
+    /// The same field, for reading.
+    #[inline(always)]
+    pub fn as_field(&self) -> Field<'_, T, D> {
+        Field { handle: self.handle, borrow: PhantomData }
+    }
+}
+
+#[func]
+impl<T: Addend, const D: usize> FieldMut<'_, T, D> {
+    /// Activates a cell, and adds to each of its numbers as a relaxed atomic would.
+    ///
+    /// It gives nothing back, so `cpu` can sum in a copy for each thread, which is much faster.
+    #[inline(always)]
+    #[track_caller]
+    pub fn add<C: Coordinates<D>>(&self, cell: C, value: T) {
+        actions::add(self.handle, cell.__cell(), value);
+    }
+}
+
+#[func]
+impl<T: AtomicElement, const D: usize> FieldMut<'_, T, D> {
+    /// Activates a cell, and gives it as an atomic.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic<C: Coordinates<D>>(&self, cell: C) -> &Atomic<T> {
+        actions::atomic::<T, D>(self.handle, cell.__cell())
+    }
+}
+
+macro_rules! lists {
+    ($axes:literal $outer:literal: $($along:ident)*) => {
+        #[func]
+        impl<T: Element> Field<'_, T, $axes> {
+            /// See [`Level::length`].
+            #[inline(always)]
+            #[track_caller]
+            pub fn length(&self, list: [i32; $outer]) -> i32 {
+                self.level().length(list)
+            }
+        }
+
+        #[func]
+        impl<T: Element> FieldMut<'_, T, $axes> {
+            /// See [`Level::length`].
+            #[inline(always)]
+            #[track_caller]
+            pub fn length(&self, list: [i32; $outer]) -> i32 {
+                self.level().length(list)
+            }
+
+            /// Adds a value to a list of a dynamic level, and gives its place there.
+            ///
+            /// Items take their places in no fixed order. It is a fault if the list is full.
+            #[inline(always)]
+            #[track_caller]
+            pub fn append(&self, [$($along),*]: [i32; $outer], value: T) -> i32 {
+                let place = actions::append(self.handle, [$($along,)* 0]);
+                actions::write::<T, $axes>(self.handle, [$($along,)* place]).0 = value;
+                place
+            }
+
+            /// Empties a list, in every field of the level. It is a race if another item uses it.
+            #[inline(always)]
+            #[track_caller]
+            pub fn clear(&self, [$($along),*]: [i32; $outer]) {
+                actions::clear(self.handle, [$($along,)* 0]);
+            }
+        }
+    };
+}
+
+for_each_rank!(lists);

@@ -1,0 +1,227 @@
+//! Launching a kernel with fields: its form for their layouts, and the upkeep around it.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use isokern_ir::field::{Binding, Form, Part, Style, Survey, Tree};
+use isokern_runtime::library::{self, Argument, FieldArgument, Kernel, Untyped};
+use isokern_runtime::{Backend, Device, Error, ErrorKind, Event, Grid, Queue, Result};
+use smallvec::SmallVec;
+
+use crate::invalid;
+use crate::store::{Locked, Shared};
+
+/// Summing in a copy costs about this many times less, for each number, than an atomic addition.
+const ATOMIC_OVER_MERGE: u64 = 8;
+
+/// What a kernel's handle stands for.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub tree: Arc<Shared>,
+    pub node: usize,
+    pub field: Option<usize>,
+}
+
+impl FieldArgument for Target {
+    unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        queue: &Queue,
+        grid: Grid,
+        arguments: &[Argument<'_>],
+    ) -> Result<Event> {
+        let prepared =
+            Call::new(kernel, queue, grid, arguments).map_err(|error| refusal(kernel, error));
+        // SAFETY: the caller's promise is passed on.
+        unsafe { prepared?.run(kernel, arguments) }
+    }
+}
+
+fn refusal(kernel: &Kernel, error: Error) -> Error {
+    let name = &kernel.module().kernels[kernel.index()].name;
+    library::error(error.kind(), format!("cannot launch kernel `{name}`: {error}"))
+}
+
+/// A kernel as it is for some layouts and a kind of device.
+struct Variant {
+    layouts: Vec<Arc<Tree>>,
+    bindings: Vec<Binding>,
+    form: Form,
+    survey: Survey,
+    /// Trees and columns, each with how many places in the kernel add to it.
+    only_added: Vec<((usize, usize), u64)>,
+    /// Without replicas, and with them.
+    lowered: [OnceLock<Result<Lowered>>; 2],
+}
+
+/// With the parts that it takes after its own arguments.
+type Lowered = (Kernel, Vec<(usize, Part)>);
+
+impl Variant {
+    fn of(
+        kernel: &Kernel,
+        trees: &[&Shared],
+        bindings: &[Binding],
+        form: Form,
+    ) -> Result<Arc<Self>> {
+        let known = kernel.attachment::<Mutex<Vec<Arc<Self>>>>();
+        let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+        let layouts = || trees.iter().map(|tree| &tree.layout);
+        let is_it = |it: &&Arc<Self>| {
+            it.form == form && it.bindings == bindings && it.layouts.iter().eq(layouts())
+        };
+        if let Some(variant) = known.iter().find(is_it) {
+            return Ok(variant.clone());
+        }
+        let (layouts, bindings) = (Vec::from_iter(layouts().cloned()), bindings.to_vec());
+        let survey = library::run_passes(|| {
+            Survey::new(kernel.module(), kernel.index(), layouts.clone(), bindings.clone(), form)
+                .map_err(invalid)
+        })?;
+        let (only_added, lowered) = (survey.only_added().into_iter().collect(), Default::default());
+        let variant = Arc::new(Self { layouts, bindings, form, survey, only_added, lowered });
+        known.push(variant.clone());
+        Ok(variant)
+    }
+
+    fn lowered(&self, kernel: &Kernel, replicates: bool) -> Result<&Lowered> {
+        let lower = || {
+            let lowered = self.survey.lower(replicates);
+            let (derived, used) = kernel.derived(&lowered.module)?;
+            Ok((derived, used.iter().map(|id| lowered.parts[id.0 as usize]).collect()))
+        };
+        let lowered =
+            self.lowered[usize::from(replicates)].get_or_init(|| library::run_passes(lower));
+        lowered.as_ref().map_err(Error::clone)
+    }
+}
+
+fn form_for(device: &Device) -> Form {
+    let (style, most) = match device.backend() {
+        Backend::Check => (Style::Watched, 256),
+        Backend::Cpu => (Style::Vectors, 1024),
+        _ => (Style::Threads, 256),
+    };
+    let limits = device.limits();
+    Form { style, group_items: limits.group_items.min(limits.group_size[0]).min(most) as u64 }
+}
+
+struct Call<'a> {
+    queue: &'a Queue,
+    grid: Grid,
+    trees: SmallVec<[&'a Shared; 2]>,
+    variant: Arc<Variant>,
+}
+
+impl<'a> Call<'a> {
+    fn new(kernel: &Kernel, queue: &'a Queue, grid: Grid, given: &[Argument<'a>]) -> Result<Self> {
+        let (device, mut trees) = (queue.device(), SmallVec::<[&Shared; 2]>::new());
+        let mut bindings = SmallVec::<[Binding; 8]>::new();
+        for (parameter, argument) in given.iter().enumerate() {
+            let target = argument.as_field().and_then(|it| (it as &dyn Any).downcast_ref());
+            let Some(&Target { ref tree, node, field }) = target else { continue };
+            if tree.queue.device() != device {
+                let (label, home) = (tree.layout.label(node), tree.queue.device());
+                return Err(invalid(format!("{label} is on {home}, but the queue is on {device}")));
+            }
+            let known = trees.iter().position(|&known| std::ptr::eq(known, &**tree));
+            let index = known.unwrap_or(trees.len());
+            trees.extend(known.is_none().then_some(&**tree));
+            bindings.push(Binding { parameter, tree: index, node, field });
+        }
+        let variant = Variant::of(kernel, &trees, &bindings, form_for(device))?;
+        if variant.survey.sweep().is_some() && library::items_of(grid).is_some() {
+            let message = "it calls `cell()`, so its grid must be `Grid::active()`";
+            return Err(library::error(ErrorKind::InvalidGrid, message.into()));
+        }
+        Ok(Self { queue, grid, trees, variant })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`], with the arguments that this was made from.
+    #[track_caller]
+    unsafe fn run(&self, kernel: &Kernel, given: &[Argument<'_>]) -> Result<Event> {
+        let (queue, survey) = (self.queue, &self.variant.survey);
+        let refuse = |error| refusal(kernel, error);
+        self.learn_usage().map_err(refuse)?;
+        let mut stores = self.lock();
+        let (grid, replicates) = self.prepare(&mut stores).map_err(refuse)?;
+        let (lowered, parts) = self.variant.lowered(kernel, replicates).map_err(refuse)?;
+        let buffers = parts.iter().map(|&(tree, part)| stores[tree].for_launch(queue, part));
+        let buffers = buffers.collect::<Result<SmallVec<[Untyped; 8]>>>().map_err(refuse)?;
+        let own = given.iter().map(|it| it.as_field().map_or(*it, |_| Argument::scalar(0u32)));
+        let arguments: SmallVec<[_; 24]> =
+            own.chain(buffers.iter().map(|buffer| Argument::untyped(buffer, true))).collect();
+        // SAFETY: each store holds the parts of the layout that the kernel was lowered for, at the
+        // sizes that its `Sizes` give. The caller answers for the other arguments.
+        let event = unsafe { lowered.launch(queue, grid, &arguments) }?;
+        for (index, store) in stores.iter_mut().enumerate() {
+            survey.activated(index).for_each(|node| store.note_activation(node));
+            survey.deactivated(index).for_each(|node| store.note_deactivation(node));
+        }
+        for &((tree, column), _) in self.variant.only_added.iter().filter(|_| replicates) {
+            stores[tree].merge_replicas(queue, column)?;
+        }
+        stores.iter_mut().try_for_each(|store| store.collect(queue))?;
+        if let Some(sweep) = survey.sweep() {
+            stores[sweep.tree].ask_for_usage(queue)?;
+        }
+        Ok(event)
+    }
+
+    /// The waits, which must come before any tree is locked.
+    fn learn_usage(&self) -> Result<()> {
+        let survey = &self.variant.survey;
+        for (index, tree) in self.trees.iter().enumerate() {
+            // The checker would take long over idle groups, and its schedule depends on the grid.
+            let sweeps_checked = self.variant.form.style == Style::Watched
+                && survey.sweep().is_some_and(|sweep| sweep.tree == index);
+            let may_grow = |node| tree.lock().may_grow(node, self.reuses(index, node));
+            if sweeps_checked || survey.activated(index).any(may_grow) {
+                tree.wait_for_usage(self.queue)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether one slot may take a second block during the launch.
+    fn reuses(&self, tree: usize, node: usize) -> bool {
+        self.variant.survey.deactivated(tree).any(|other| other == node)
+    }
+
+    /// By address, so that two launches with the same trees cannot hold one each.
+    fn lock(&self) -> SmallVec<[Locked<'a>; 2]> {
+        let mut order: SmallVec<[_; 2]> = self.trees.iter().copied().enumerate().collect();
+        order.sort_by_key(|&(_, tree)| std::ptr::from_ref(tree));
+        let mut locked: SmallVec<[_; 2]> =
+            order.iter().map(|&(at, tree)| (at, tree.lock())).collect();
+        locked.sort_by_key(|it| it.0);
+        locked.into_iter().map(|it| it.1).collect()
+    }
+
+    /// Gives the grid, and whether additions go to replicas.
+    fn prepare(&self, stores: &mut [Locked<'_>]) -> Result<(Grid, bool)> {
+        let (queue, Variant { survey, only_added, .. }) = (self.queue, &*self.variant);
+        for (index, store) in stores.iter_mut().enumerate() {
+            for node in survey.activated(index) {
+                store.keep_room(queue, node, self.reuses(index, node))?;
+            }
+        }
+        let mut grid = self.grid;
+        if let Some(sweep) = survey.sweep() {
+            let groups = sweep.group_count(stores[sweep.tree].prepare_sweep(queue, sweep)?);
+            grid = Grid::groups(groups as usize, sweep.group_items as usize);
+        }
+        if only_added.is_empty() || !library::runs_host_functions(queue.device()) {
+            return Ok((grid, false));
+        }
+        let (mut additions, mut copied) = (0u64, 0u64);
+        for &((tree, column), places) in only_added {
+            additions += places;
+            copied += stores[tree].cells_of(column) * queue.device().limits().compute_units as u64;
+        }
+        let saved = additions.saturating_mul(library::items_of(grid).unwrap_or(0));
+        Ok((grid, saved.saturating_mul(ATOMIC_OVER_MERGE) >= copied))
+    }
+}

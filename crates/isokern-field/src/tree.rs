@@ -1,0 +1,200 @@
+//! The host's handles of a tree, its levels and its fields.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use isokern_ir::Shown;
+use isokern_lang::__private::Described;
+use isokern_lang::Element;
+use isokern_runtime::{Error, Queue, Result};
+
+use crate::launch::Target;
+use crate::store::Shared;
+use crate::{Layout, invalid};
+
+/// The sparse fields of one [`Layout`], on one device. At first nothing is active.
+///
+/// Its fields and levels are handles that keep it alive. Their methods use the queue that it was made
+/// on, and kernels may be launched with them on any queue of that device.
+pub struct Tree<const D: usize>(Arc<Shared>);
+
+/// One field of a [`Tree`]. `launch` takes it for a kernel's [`Field`](crate::Field) or
+/// [`FieldMut`](crate::FieldMut).
+pub struct TreeField<T, const D: usize> {
+    target: Target,
+    element: PhantomData<fn() -> T>,
+}
+
+/// One level of a [`Tree`]. `launch` takes it for a kernel's [`Level`](crate::Level) or
+/// [`LevelMut`](crate::LevelMut).
+pub struct TreeLevel<const D: usize>(Target);
+
+impl<const D: usize> Tree<D> {
+    /// Checks the layout, and allocates its first blocks.
+    pub fn new(queue: &Queue, layout: &Layout<D>) -> Result<Self> {
+        Shared::new(queue, layout.check()?).map(|shared| Self(Arc::new(shared)))
+    }
+
+    /// The field with this name, which must hold `T`s.
+    pub fn field<T: Element>(&self, name: &str) -> Result<TreeField<T, D>> {
+        let fields = &self.0.layout.fields;
+        let index = find("field", name, fields.iter().map(|field| Some(&field.name)))?;
+        let (held, wanted) = (&fields[index].numbers, Described::of::<T>().numbers());
+        if *held != wanted {
+            let (held, wanted) = (describe(held), std::any::type_name::<T>());
+            return Err(invalid(format!("the field `{name}` holds {held}, not `{wanted}`")));
+        }
+        let target = Target { tree: self.0.clone(), node: fields[index].node, field: Some(index) };
+        Ok(TreeField { target, element: PhantomData })
+    }
+
+    /// The level that was [`named`](Layout::named) so.
+    pub fn level(&self, name: &str) -> Result<TreeLevel<D>> {
+        let node = find("level", name, self.0.layout.nodes.iter().map(|node| node.name.as_ref()))?;
+        Ok(TreeLevel(Target { tree: self.0.clone(), node, field: None }))
+    }
+
+    /// Where its work goes.
+    pub fn queue(&self) -> &Queue {
+        &self.0.queue
+    }
+
+    /// Deactivates every cell, which makes every field zero. It returns at once.
+    pub fn clear(&self) -> Result<()> {
+        self.0.lock().deactivate_all(self.queue(), 0)
+    }
+
+    /// The device's memory that it holds. Pools keep the size that they have grown to.
+    pub fn bytes(&self) -> u64 {
+        self.0.lock().bytes()
+    }
+
+    /// Waits for the work that uses it, then removes its fault marks and gives its fault, if it has one.
+    ///
+    /// All that was stored can then be read, and an exhausted pool grows before the next launch.
+    pub fn clear_fault(&self) -> Result<Option<Error>> {
+        self.0.clear_fault()
+    }
+}
+
+fn find<'a>(
+    noun: &str,
+    name: &str,
+    names: impl Iterator<Item = Option<&'a String>> + Clone,
+) -> Result<usize> {
+    names.clone().position(|known| known.is_some_and(|known| known == name)).ok_or_else(|| {
+        let known = Vec::from_iter(names.flatten());
+        invalid(format!(
+            "the layout has no {noun} named {name:?}; its {noun}s' names are {known:?}"
+        ))
+    })
+}
+
+fn describe(numbers: &[Shown]) -> String {
+    let name = |number: &Shown| match number {
+        Shown::Float(ty) => format!("f{}", ty.bits()),
+        Shown::Signed(ty) => format!("i{}", ty.bits()),
+        other => format!("u{}", other.ty().bits()),
+    };
+    let runs = numbers.chunk_by(PartialEq::eq).map(|run| match run.len() {
+        1 => format!("`{}`", name(&run[0])),
+        count => format!("{count} of `{}`", name(&run[0])),
+    });
+    Vec::from_iter(runs).join(" and ")
+}
+
+impl<T, const D: usize> TreeField<T, D> {
+    pub(crate) fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.target.tree.queue
+    }
+
+    /// The name that its layout gave it.
+    pub fn name(&self) -> &str {
+        self.target.field.map_or("", |field| &self.target.tree.layout.fields[field].name)
+    }
+
+    /// The level that it has a value for each cell of.
+    pub fn level(&self) -> TreeLevel<D> {
+        TreeLevel(Target { field: None, ..self.target.clone() })
+    }
+}
+
+impl<const D: usize> TreeLevel<D> {
+    pub(crate) fn target(&self) -> &Target {
+        &self.0
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.0.tree.queue
+    }
+
+    /// The least coordinates.
+    pub fn origin(&self) -> [i32; D] {
+        std::array::from_fn(|axis| self.0.tree.layout.level(self.0.node).origin[axis])
+    }
+
+    /// How many cells there are along each axis.
+    pub fn extent(&self) -> [usize; D] {
+        std::array::from_fn(|axis| self.0.tree.layout.level(self.0.node).extent[axis] as usize)
+    }
+
+    /// Deactivates each of its cells, or empties each of its lists. It returns at once.
+    ///
+    /// The cells above stay active, and so do a dense level's, with zeros.
+    pub fn deactivate_all(&mut self) -> Result<()> {
+        self.0.tree.lock().deactivate_all(self.queue(), self.0.node)
+    }
+
+    /// How many blocks its pool has now. Dense and bitmasked levels have no pool.
+    pub fn capacity(&self) -> Option<usize> {
+        self.has_pool().then(|| self.0.tree.lock().capacity(self.0.node) as usize)
+    }
+
+    /// Grows its pool to at least this many blocks, or as many as it could ever need.
+    pub fn reserve(&mut self, blocks: usize) -> Result<()> {
+        let (layout, node) = (&self.0.tree.layout, self.0.node);
+        let refuse =
+            |why| Err(invalid(format!("cannot reserve for {}: {why}", layout.label(node))));
+        if !self.has_pool() {
+            return refuse("only pointer, hash and dynamic levels have pools".into());
+        }
+        let blocks = (blocks as u64).min(layout.possible_blocks(node).saturating_mul(2));
+        match layout.most_blocks(node) {
+            most if blocks > most => refuse(format!("its limit is {most} blocks, not {blocks}")),
+            _ => self.0.tree.lock().grow(self.queue(), node, blocks),
+        }
+    }
+
+    fn has_pool(&self) -> bool {
+        self.0.tree.layout.nodes[self.0.node].kind.has_pool()
+    }
+}
+
+impl<const D: usize> fmt::Debug for Tree<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = Vec::from_iter(self.0.layout.fields.iter().map(|field| &field.name));
+        write!(f, "Tree({names:?} on {})", self.queue().device())
+    }
+}
+
+impl<T, const D: usize> fmt::Debug for TreeField<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TreeField(`{}` on {})", self.name(), self.queue().device())
+    }
+}
+
+impl<const D: usize> fmt::Debug for TreeLevel<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "TreeLevel({} on {})",
+            self.0.tree.layout.label(self.0.node),
+            self.queue().device()
+        )
+    }
+}
