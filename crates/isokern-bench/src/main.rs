@@ -2,9 +2,11 @@
 
 mod algorithms;
 mod checker;
+mod fields;
 mod inputs;
 mod kernels;
 mod measure;
+mod mpm;
 mod numerics;
 mod runtime;
 
@@ -58,6 +60,8 @@ enum Suite {
     Algorithms,
     /// Fourier transforms and sparse products
     Numerics,
+    /// Sparse fields and a fluid step
+    Fields,
 }
 
 struct Workload {
@@ -149,6 +153,7 @@ fn select(options: &Options) -> Result<Vec<&'static Workload>> {
         Suite::Runtime => runtime::WORKLOADS,
         Suite::Algorithms => algorithms::WORKLOADS,
         Suite::Numerics => numerics::WORKLOADS,
+        Suite::Fields => fields::WORKLOADS,
         Suite::Checker => checker::WORKLOADS,
     };
     if options.only.is_empty() {

@@ -74,6 +74,12 @@ fn the_numerics_suite_checks_its_results_and_times_sprs() {
 }
 
 #[test]
+fn the_fields_suite_checks_its_results() {
+    let lines = lines(&mut suite("fields", "cpu", &[]));
+    assert_eq!(lines.iter().filter(|line| line["ok"] == true).count(), 4, "{lines:?}");
+}
+
+#[test]
 fn the_checker_takes_at_most_eight_times_the_words_that_are_touched() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_isokern-bench"));
     command.args(["checker", "--runs=1", "--only=own_words", "--only=neighbours"]);

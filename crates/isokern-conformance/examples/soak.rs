@@ -14,6 +14,7 @@ use isokern_runtime::{Queue, testing};
 
 const USAGE: &str = "\
 usage: soak SEED|FIRST..END SUBJECT... [--keep-going] [--no-shrink] [--verbose] [--threads=N]
+       soak SEED|FIRST..END DEVICE... --fields
        soak SEED [SUBJECT] --show
 
 A subject is `passes` (prepared IR on the interpreter), `check`, `cpu`, `cuda`, `vulkan`,
@@ -24,11 +25,12 @@ what it has.
   --no-shrink   only name the seeds that fail
   --verbose     name each seed before it runs, to find one that crashes or hangs
   --threads=N   run this many seeds at once, instead of one for each core
+  --fields      compare random sparse fields with hash maps instead
   --show        print the seed's kernel";
 
 const THREADS: &str = "--threads=";
 
-const FLAGS: [&str; 4] = ["--keep-going", "--no-shrink", "--verbose", "--show"];
+const FLAGS: [&str; 5] = ["--fields", "--keep-going", "--no-shrink", "--verbose", "--show"];
 
 enum Runner {
     Prepared(Tuning),
@@ -100,7 +102,7 @@ fn soak(args: &[String]) -> Result<u64, String> {
         return Err("no subject was given".into());
     }
     // A verdict carries the panic's message, and shrinking would print it hundreds of times.
-    if !flag("--no-shrink") {
+    if !flag("--no-shrink") && !flag("--fields") {
         std::panic::set_hook(Box::new(|_| {}));
     }
     let (seeds, count, failures) = (Mutex::new(seeds), AtomicU64::new(0), AtomicU64::new(0));
@@ -113,7 +115,11 @@ fn soak(args: &[String]) -> Result<u64, String> {
                 eprintln!("seed {seed}");
             }
             count.fetch_add(1, Relaxed);
-            if !own.iter().all(|(name, runner)| agrees(seed, name, runner, !flag("--no-shrink"))) {
+            let passes = |(name, runner): &(&String, Runner)| match flag("--fields") {
+                true => fields_agree(seed, name, runner),
+                false => agrees(seed, name, runner, !flag("--no-shrink")),
+            };
+            if !own.iter().all(passes) {
                 failures.fetch_add(1, Relaxed);
             }
             if failures.load(Relaxed) > 0 && !flag("--keep-going") {
@@ -147,6 +153,20 @@ fn agrees(seed: u64, name: &str, runner: &Runner, shrinks: bool) -> bool {
         println!("// seed {seed}, shrunk: {:?}\n{small}", small.compare(runner.subject()));
     }
     false
+}
+
+fn fields_agree(seed: u64, name: &str, runner: &Runner) -> bool {
+    let verdict = isokern_conformance::Verdict::of(|| match runner {
+        Runner::Device(queue) => isokern_conformance::fields_agree(queue, seed..seed + 1)
+            .and_then(|()| queue.wait())
+            .map_err(|error| error.to_string()),
+        _ => Err("fields need a device".into()),
+    });
+    let passed = matches!(verdict, isokern_conformance::Verdict::Passed);
+    if !passed {
+        println!("// seed {seed} on {name}: {verdict:?}");
+    }
+    passed
 }
 
 fn seeds(text: &str) -> Result<Range<u64>, String> {

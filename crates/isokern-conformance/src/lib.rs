@@ -16,6 +16,7 @@ mod underflow;
 mod verdict;
 
 pub use case::Case;
+pub use cases::fields::seeded::fields_agree;
 pub use verdict::{TIME_LIMIT, Verdict, cannot_run};
 
 /// Every case of the suite.

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::agree::float_pairs;
+use crate::seeded::{Choices, Choose};
 
 type Vec3 = Vector<f32, 3>;
 
@@ -132,10 +133,78 @@ fn complex_numbers_give_the_hosts_bits(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+/// Each has `u`, `v`, `r`, `s`, and then `sigma` in every row.
+#[kernel]
+fn decompose(
+    twos: &[Matrix<f32, 2, 2>],
+    threes: &[Matrix<f32, 3, 3>],
+    of_twos: &mut [[Matrix<f32, 2, 2>; 5]],
+    of_threes: &mut [[Matrix<f32, 3, 3>; 5]],
+) {
+    let at = global_id().x;
+    let ((u, sigma, v), (r, s)) = (twos[at].svd(), twos[at].polar());
+    of_twos[at] = [u, v, r, s, Matrix::outer(Vector::splat(1.0), sigma)];
+    let ((u, sigma, v), (r, s)) = (threes[at].svd(), threes[at].polar());
+    of_threes[at] = [u, v, r, s, Matrix::outer(Vector::splat(1.0), sigma)];
+}
+
+/// Small whole numbers give every rank, reflections and equal singular values.
+fn awkward_matrix<const N: usize>(seed: u64) -> Matrix<f32, N, N> {
+    let mut dice = Choices::seeded(seed);
+    let (scale, noise) = (dice.pick(&[1.0, 1e-20, 3e25]), dice.pick(&[0.0, 0.0, 1e-6, 1e-3, 1.0]));
+    let mut entry = || dice.pick(&[-1.0, 0.0, 0.0, 1.0]) + noise * dice.below(999) as f32 / 999.0;
+    Matrix::from_fn(|_, _| scale * entry())
+}
+
+fn assert_decomposes<const N: usize>(matrix: Matrix<f32, N, N>, parts: [Matrix<f32, N, N>; 5]) {
+    let [matrix, u, v, r, s, sigma] = [matrix, parts[0], parts[1], parts[2], parts[3], parts[4]]
+        .map(|matrix| matrix.map(f64::from));
+    let entries = |matrix: Matrix<f64, N, N>| matrix.to_array().concat().into_iter().map(f64::abs);
+    let (largest, epsilon) = (entries(matrix).fold(0.0, f64::max), f64::from(f32::EPSILON));
+    let is_near = |a, b, scale: f64| entries(a - b).all(|error| error <= 16.0 * epsilon * scale);
+    let diagonal = Matrix::from_fn(|r, c| if r == c { sigma[[0, c]] } else { 0.0 });
+    assert!(is_near(u * diagonal * v.transpose(), matrix, largest), "{matrix:?} {parts:?}");
+    assert!(is_near(r * s, matrix, largest) && s == s.transpose(), "{matrix:?} {parts:?}");
+    for rotation in [u, v, r] {
+        let whole = Matrix::<f64, 3, 3>::from_fn(|r, c| match r.max(c) < N {
+            true => rotation[[r, c]],
+            false => f64::from(r == c),
+        });
+        let is_orthogonal = is_near(rotation * rotation.transpose(), Matrix::identity(), 1.0);
+        assert!(is_orthogonal && whole.determinant() > 0.0, "{matrix:?} {parts:?}");
+    }
+    let descends = |c| sigma[[0, c - 1]] + 16.0 * epsilon * largest >= sigma[[0, c]].abs();
+    assert!((1..N).all(descends), "{matrix:?} {parts:?}");
+}
+
+fn matrices_decompose(queue: &Queue) -> Result<()> {
+    let (twos, threes): (Vec<_>, Vec<_>) =
+        (0..1000).map(|seed| (awkward_matrix::<2>(seed), awkward_matrix::<3>(seed))).unzip();
+    let (mut of_twos, mut of_threes) = (queue.zeros(1000)?, queue.zeros(1000)?);
+    let inputs = (queue.upload(&twos)?, queue.upload(&threes)?);
+    decompose::launch(
+        queue,
+        Grid::items(1000),
+        &inputs.0,
+        &inputs.1,
+        &mut of_twos,
+        &mut of_threes,
+    )?;
+    for (matrix, parts) in twos.into_iter().zip(queue.download(&of_twos)?) {
+        assert_decomposes(matrix, parts);
+    }
+    for (matrix, parts) in threes.into_iter().zip(queue.download(&of_threes)?) {
+        assert_decomposes(matrix, parts);
+        assert_eq!([parts[0], parts[1]], [matrix.svd().0, matrix.svd().2], "the host's differ");
+    }
+    Ok(())
+}
+
 cases![
     vectors_have_operators,
     a_component_out_of_range_faults,
     matrices_multiply,
     matrices_invert,
+    matrices_decompose,
     complex_numbers_give_the_hosts_bits,
 ];

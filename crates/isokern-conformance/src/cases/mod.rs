@@ -8,6 +8,7 @@ mod barriers;
 mod buffers;
 mod capabilities;
 mod faults;
+pub(crate) mod fields;
 mod floats;
 mod globals;
 mod images;
@@ -91,6 +92,13 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     arrays::sparse::CASES,
     arrays::solvers::CASES,
     arrays::stencils::CASES,
+    fields::activity::CASES,
+    fields::layouts::CASES,
+    fields::lists::CASES,
+    fields::copies::CASES,
+    fields::mistakes::CASES,
+    fields::scenes::CASES,
+    fields::seeded::CASES,
     seeded::CASES,
     operations::CASES,
 ];

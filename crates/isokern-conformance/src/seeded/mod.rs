@@ -13,6 +13,7 @@ mod portable;
 mod shrink;
 
 pub use choices::Random;
+pub(crate) use choices::{Choices, Choose};
 pub use compare::{Subject, Verdict};
 pub use ir::{Abilities, Sample};
 pub use portable::run_portable;

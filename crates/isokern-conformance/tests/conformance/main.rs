@@ -66,16 +66,32 @@ const ARRAY_SAMPLE: &[&str] = &[
     "stencils::a_function",
 ];
 
-/// Arrays make hundreds of kernels, and a driver that runs on the processor takes about a second to
-/// compile each. So those drivers, and the lesser levels of `cpu`, routinely get a sample.
+/// The same for fields.
+const FIELD_SAMPLE: &[&str] = &[
+    "activity::a_freed_block",
+    "activity::racing_items",
+    "activity::rounds_of_activation",
+    "layouts::a_stencil_is_the_same_in_blocks",
+    "lists::",
+    "mistakes::",
+    "scenes::",
+    "seeded::one_layout",
+];
+
+/// Arrays and fields make hundreds of kernels, and a driver that runs on the processor takes about a
+/// second to compile each. So those drivers, and the lesser levels of `cpu`, routinely get a sample.
 fn is_left_to_a_soak(case: &isokern_conformance::Case, device: &Device) -> bool {
     let gets_all = match device.backend() {
         Backend::Check => true,
         Backend::Cpu => Device::select("cpu").is_ok_and(|best| best.target() == device.target()),
         _ => !device.is_software(),
     };
-    let is_in_sample = |name: &str| ARRAY_SAMPLE.iter().any(|start| name.starts_with(start));
-    !gets_all && case.name().strip_prefix("arrays::").is_some_and(|name| !is_in_sample(name))
+    let is_left_out = |(topic, sample): (&str, &[&str])| {
+        let name = case.name().strip_prefix(topic);
+        name.is_some_and(|name| !sample.iter().any(|start| name.starts_with(start)))
+    };
+    !gets_all
+        && [("arrays::", ARRAY_SAMPLE), ("fields::", FIELD_SAMPLE)].into_iter().any(is_left_out)
 }
 
 fn case_trials() -> impl Iterator<Item = Trial> {

@@ -19,6 +19,7 @@ mod compiling;
 mod copies;
 mod cuda;
 mod exiting;
+mod fields;
 mod growth;
 mod harness;
 mod idle;
@@ -69,6 +70,7 @@ const SUITES: &[fn() -> Vec<suite::Entry>] = &[
     output::suite,
     backlog::suite,
     arrays::suite,
+    fields::suite,
     checker::suite,
 ];
 

@@ -45,6 +45,7 @@ fn zero_large_blocks(owners: &[u32], words: &mut [u32], each: usize, pieces: u32
 
 /// The words at either end of a block may hold other blocks' bits too.
 #[kernel]
+#[allow(clippy::needless_range_loop)]
 fn zero_small_blocks(owners: &[u32], words: &[Atomic<u32>], bits: usize) {
     let at = global_id().x;
     if owners[at] & DEAD != 0 {

@@ -3,6 +3,8 @@
 //! The order is that of the parent's list and then of the slots, so it is the same on every run and
 //! device, whichever blocks the slots were given.
 
+use std::collections::hash_map::Entry;
+
 use isokern_array::{Sum, exclusive_scan};
 use isokern_ir::field::entry::{BLOCK, CELL, CONTAINER, WORDS};
 use isokern_ir::field::pool::{CHANGED, LISTING};
@@ -144,8 +146,8 @@ impl Store {
     pub fn prepare_sweep(&mut self, queue: &Queue, sweep: Sweep) -> Result<u64> {
         if let Some((part, node)) = sweep.filter.filter(|_| sweep.needs_snapshot) {
             let (live, snapshot) = (self.part(part), Part::Snapshot(node));
-            if !self.parts.contains_key(&snapshot) {
-                self.parts.insert(snapshot, zeros(queue, live.len() as u64)?);
+            if let Entry::Vacant(entry) = self.parts.entry(snapshot) {
+                entry.insert(zeros(queue, live.len() as u64)?);
             }
             live.copy_to(queue, &self.parts[&snapshot])?;
         }

@@ -12,6 +12,7 @@ const SEEDS: u64 = 4;
 /// Lines are named by their text. It is built in, since the tests also run where the files are not.
 const SOURCES: &[(&str, &str)] = &[
     ("devices.rs", include_str!("devices.rs")),
+    ("fields.rs", include_str!("fields.rs")),
     ("freeing.rs", include_str!("freeing.rs")),
     ("ordering.rs", include_str!("ordering.rs")),
     ("queues.rs", include_str!("queues.rs")),

@@ -8,6 +8,7 @@
 mod expect;
 
 mod devices;
+mod fields;
 mod freeing;
 mod idioms;
 mod ordering;
@@ -28,6 +29,7 @@ mod prelude {
 pub fn suite() -> Vec<crate::suite::Entry> {
     let suites = [
         devices::suite,
+        fields::suite,
         freeing::suite,
         idioms::suite,
         ordering::suite,
