@@ -3,7 +3,7 @@
 Data lives in fields and sizes are compile-time constants: both are faster than ndarrays. Taichi reads
 a kernel's annotations as its own types, so those that mypy would want are left off its kernels.
 """
-# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator, valid-type"
+# mypy: disable-error-code="no-untyped-def"
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ import taichi as ti
 from field_workloads import MPM_GRID
 from workloads import Array, Job, Workload
 
-Field = ti.template()
+Field: Any = ti.template()
 
 
 def to_field(array: Array) -> Any:

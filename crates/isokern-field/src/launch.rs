@@ -144,8 +144,7 @@ impl<'a> Call<'a> {
     unsafe fn run(&self, kernel: &Kernel, given: &[Argument<'_>]) -> Result<Event> {
         let (queue, survey) = (self.queue, &self.variant.survey);
         let refuse = |error| refusal(kernel, error);
-        self.learn_usage().map_err(refuse)?;
-        let mut stores = self.lock();
+        let mut stores = self.lock_with_usage().map_err(refuse)?;
         let (grid, replicates) = self.prepare(&mut stores).map_err(refuse)?;
         let (lowered, parts) = self.variant.lowered(kernel, replicates).map_err(refuse)?;
         let buffers = parts.iter().map(|&(tree, part)| stores[tree].for_launch(queue, part));
@@ -170,19 +169,26 @@ impl<'a> Call<'a> {
         Ok(event)
     }
 
-    /// The waits, which must come before any tree is locked.
-    fn learn_usage(&self) -> Result<()> {
-        let survey = &self.variant.survey;
-        for (index, tree) in self.trees.iter().enumerate() {
-            // The checker would take long over idle groups, and its schedule depends on the grid.
-            let sweeps_checked = self.variant.form.style == Style::Watched
-                && survey.sweep().is_some_and(|sweep| sweep.tree == index);
-            let may_grow = |node| tree.lock().may_grow(node, self.reuses(index, node));
-            if sweeps_checked || survey.activated(index).any(may_grow) {
-                tree.wait_for_usage(self.queue)?;
+    /// Locks the trees, at a moment when their usage is known wherever the launch depends on it.
+    fn lock_with_usage(&self) -> Result<SmallVec<[Locked<'a>; 2]>> {
+        loop {
+            let (mut stores, mut awaited) = (self.lock(), None);
+            for (index, store) in stores.iter_mut().enumerate() {
+                if self.needs_usage(index, store) {
+                    awaited = store.awaited_usage(self.queue)?.or(awaited);
+                }
             }
+            let Some(glance) = awaited else { return Ok(stores) };
+            drop(stores);
+            glance.wait()?;
         }
-        Ok(())
+    }
+
+    fn needs_usage(&self, tree: usize, store: &Locked<'_>) -> bool {
+        let Variant { survey, form, .. } = &*self.variant;
+        // The checker would take long over idle groups, and its schedule depends on the grid.
+        form.style == Style::Watched && survey.sweep().is_some_and(|sweep| sweep.tree == tree)
+            || survey.activated(tree).any(|node| store.may_grow(node, self.reuses(tree, node)))
     }
 
     /// Whether one slot may take a second block during the launch.
@@ -222,6 +228,14 @@ impl<'a> Call<'a> {
             copied += stores[tree].cells_of(column) * queue.device().limits().compute_units as u64;
         }
         let saved = additions.saturating_mul(library::items_of(grid).unwrap_or(0));
-        Ok((grid, saved.saturating_mul(ATOMIC_OVER_MERGE) >= copied))
+        let mut replicate = |&((tree, column), _): &((usize, usize), u64)| {
+            stores[tree].for_launch(queue, Part::Replicas(column)).is_ok()
+        };
+        // Atomics serve where there is no memory for the copies.
+        Ok((
+            grid,
+            saved.saturating_mul(ATOMIC_OVER_MERGE) >= copied
+                && only_added.iter().all(&mut replicate),
+        ))
     }
 }

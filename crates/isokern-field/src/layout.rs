@@ -59,7 +59,7 @@ impl<const D: usize> Layout<D> {
 
     /// Adds a list of up to `length` cells along the last axis, which takes blocks of `chunk` cells.
     ///
-    /// The levels above must have the size 1 on that axis, and none can follow.
+    /// Each list also costs 4 bytes for every chunk that it could have. The levels above must have the size 1 on that axis, and none can follow.
     pub fn dynamic(self, length: usize, chunk: usize) -> Self {
         let shape = std::array::from_fn(|axis| if axis + 1 == D { length } else { 1 });
         self.level(Kind::Dynamic { chunk: chunk as u64 }, shape)
@@ -67,6 +67,9 @@ impl<const D: usize> Layout<D> {
 
     /// Names the level, for [`Tree::level`](crate::Tree::level), [`branch`](Self::branch) and messages.
     pub fn named(self, name: &str) -> Self {
+        if self.current.is_some_and(|node| self.description.nodes[node].name.is_some()) {
+            return self.fail(format!("`{name}` is a second name for a level"));
+        }
         self.change("named", |node| node.name = Some(name.into()))
     }
 

@@ -16,7 +16,8 @@ use crate::{Layout, invalid};
 /// The sparse fields of one [`Layout`], on one device. At first nothing is active.
 ///
 /// Its fields and levels are handles that keep it alive. Their methods use the queue that it was made
-/// on, and kernels may be launched with them on any queue of that device.
+/// on, and kernels may be launched with them on any queue of that device. Threads may share a tree, but
+/// what one reads while another changes it is an unspecified mix of old values, new values and zeros.
 pub struct Tree<const D: usize>(Arc<Shared>);
 
 /// One field of a [`Tree`]. `launch` takes it for a kernel's [`Field`](crate::Field) or
@@ -72,7 +73,7 @@ impl<const D: usize> Tree<D> {
 
     /// Waits for the work that uses it, then removes its fault marks and gives its fault, if it has one.
     ///
-    /// All that was stored can then be read, and an exhausted pool grows before the next launch.
+    /// All that was stored can then be read. A list ends before its first chunk that got no block.
     pub fn clear_fault(&self) -> Result<Option<Error>> {
         self.0.clear_fault()
     }
@@ -150,28 +151,29 @@ impl<const D: usize> TreeLevel<D> {
         self.0.tree.lock().deactivate_all(self.queue(), self.0.node)
     }
 
-    /// How many blocks its pool has now. Dense and bitmasked levels have no pool.
+    /// How many blocks the pool that holds its cells has now: its own, or else the nearest above it.
     pub fn capacity(&self) -> Option<usize> {
-        self.has_pool().then(|| self.0.tree.lock().capacity(self.0.node) as usize)
+        self.pool().map(|pool| self.0.tree.lock().capacity(pool) as usize)
     }
 
-    /// Grows its pool to at least this many blocks, or as many as it could ever need.
+    /// Grows that pool to at least this many blocks.
     pub fn reserve(&mut self, blocks: usize) -> Result<()> {
-        let (layout, node) = (&self.0.tree.layout, self.0.node);
+        let layout = &self.0.tree.layout;
         let refuse =
-            |why| Err(invalid(format!("cannot reserve for {}: {why}", layout.label(node))));
-        if !self.has_pool() {
+            |why| Err(invalid(format!("cannot reserve for {}: {why}", layout.label(self.0.node))));
+        let Some(pool) = self.pool() else {
             return refuse("only pointer, hash and dynamic levels have pools".into());
-        }
-        let blocks = (blocks as u64).min(layout.possible_blocks(node).saturating_mul(2));
-        match layout.most_blocks(node) {
-            most if blocks > most => refuse(format!("its limit is {most} blocks, not {blocks}")),
-            _ => self.0.tree.lock().grow(self.queue(), node, blocks),
+        };
+        match layout.most_blocks(pool) {
+            most if blocks as u64 > most => {
+                refuse(format!("its limit is {most} blocks, not {blocks}"))
+            }
+            _ => self.0.tree.lock().grow(self.queue(), pool, blocks as u64),
         }
     }
 
-    fn has_pool(&self) -> bool {
-        self.0.tree.layout.nodes[self.0.node].kind.has_pool()
+    fn pool(&self) -> Option<usize> {
+        self.0.tree.layout.level(self.0.node).pool
     }
 }
 

@@ -48,7 +48,7 @@ fn paint(
 ) {
     let id = global_id();
     let cell = [id.y as i32, id.x as i32];
-    let active = |level: Level<2>| i32::from(level.is_active(figure.level().rescale(cell, level)));
+    let active = |level: Level<2>| i32::from(level.is_active(figure.rescale(cell, level)));
     let total = figure[cell] + active(coarse) + active(middle) + active(fine);
     pixels[[id.y, id.x]] = total as u8 * (255 / BRIGHTEST);
 }

@@ -37,9 +37,9 @@ fn evolve(mut next: FieldMut<u8, 2>, alive: Field<u8, 2>) {
 
 /// One item for each active block.
 #[kernel]
-fn free_empty_blocks(blocks: LevelMut<2>, alive: Field<u8, 2>) {
+fn free_empty_blocks(mut blocks: LevelMut<2>, alive: Field<u8, 2>) {
     let block = blocks.cell();
-    let [top, left] = blocks.level().rescale(block, alive.level());
+    let [top, left] = blocks.rescale(block, alive.level());
     for y in top..top + BLOCK {
         for x in left..left + BLOCK {
             if alive[[y, x]] != 0 {

@@ -3,45 +3,46 @@
 use isokern_array::{Array, Sum, exclusive_scan};
 use isokern_ir::field::{Kind, Part};
 use isokern_lang::{Element, func, kernel};
-use isokern_runtime::library::Untyped;
-use isokern_runtime::{Buffer, Grid, Queue, Result};
+use isokern_runtime::{Buffer, Grid, Result};
 
 use crate::kernel::position;
 use crate::{Field, FieldMut, Level, TreeField, TreeLevel};
 
 /// Where an item's cell comes among the active ones. No `ranks` stand for positions without gaps.
+///
+/// Another thread may have activated cells since they were counted, so it may be any number.
 #[func]
 #[inline(always)]
 fn rank<const D: usize>(level: Level<D>, ranks: &[u32]) -> usize {
     let position = position::<D>(level.handle);
-    if ranks.is_empty() { position } else { ranks[position] as usize }
+    if position < ranks.len() { ranks[position] as usize } else { position }
 }
 
 #[kernel]
 fn flag_cells<const D: usize>(level: Level<D>, flags: &mut [u32]) {
-    flags[position::<D>(level.handle)] = 1;
+    if position::<D>(level.handle) + 1 < flags.len() {
+        flags[position::<D>(level.handle)] = 1;
+    }
 }
 
 #[kernel]
 fn collect_cells<const D: usize>(level: Level<D>, ranks: &[u32], cells: &mut [[i32; D]]) {
-    cells[rank(level, ranks)] = level.cell();
+    if rank(level, ranks) < cells.len() {
+        cells[rank(level, ranks)] = level.cell();
+    }
 }
 
 #[kernel]
 fn collect_values<T: Element, const D: usize>(field: Field<T, D>, ranks: &[u32], values: &mut [T]) {
-    values[rank(field.level(), ranks)] = field[field.cell()];
+    if rank(field.level(), ranks) < values.len() {
+        values[rank(field.level(), ranks)] = field[field.cell()];
+    }
 }
 
 #[kernel]
 fn fill_cells<T: Element, const D: usize>(mut field: FieldMut<T, D>, value: &[T]) {
     let cell = field.cell();
     field[cell] = value[0];
-}
-
-/// An array for a kernel to write all of.
-pub(super) fn unwritten<T: Element>(queue: &Queue, len: usize) -> Result<Array<T>> {
-    let room = Untyped::allocate(queue, len, size_of::<T>(), align_of::<T>())?;
-    Array::from_buffer(queue, room.into_buffer().or_else(|_| queue.zeros(len))?)
 }
 
 impl<const D: usize> TreeLevel<D> {
@@ -57,7 +58,7 @@ impl<const D: usize> TreeLevel<D> {
     #[track_caller]
     pub fn coordinates(&self) -> Result<Array<[i32; D]>> {
         let (count, ranks) = self.ranks()?;
-        let mut cells = unwritten(self.queue(), count)?;
+        let mut cells = Array::from_buffer(self.queue(), self.queue().zeros(count)?)?;
         collect_cells::launch(self.queue(), Grid::active(), self, &ranks, &mut cells)?;
         Ok(cells)
     }
@@ -97,7 +98,7 @@ impl<T: Element, const D: usize> TreeField<T, D> {
     #[track_caller]
     pub fn values(&self) -> Result<Array<T>> {
         let (count, ranks) = self.level().ranks()?;
-        let mut values = unwritten(self.queue(), count)?;
+        let mut values = Array::from_buffer(self.queue(), self.queue().zeros(count)?)?;
         collect_values::launch(self.queue(), Grid::active(), self, &ranks, &mut values)?;
         Ok(values)
     }

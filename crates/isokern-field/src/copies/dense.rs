@@ -4,7 +4,7 @@ use isokern_array::Array;
 use isokern_lang::{Element, Value, func, global_id, kernel};
 use isokern_runtime::{BufferSlice, Grid, Result};
 
-use super::active::unwritten;
+use super::unwritten;
 use crate::kernel::try_activate;
 use crate::{Field, FieldMut, LevelMut, TreeField, invalid};
 

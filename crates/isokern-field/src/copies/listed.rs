@@ -4,9 +4,9 @@ use isokern_array::Array;
 use isokern_lang::{Element, global_id, kernel};
 use isokern_runtime::{BufferSlice, Grid, Result};
 
-use super::active::unwritten;
+use super::unwritten;
 use crate::kernel::try_activate;
-use crate::{Field, FieldMut, LevelMut, TreeField, TreeLevel, invalid};
+use crate::{Field, FieldMut, Level, LevelMut, TreeField, TreeLevel, invalid};
 
 #[kernel]
 fn gather_cells<T: Element, const D: usize>(
@@ -40,11 +40,25 @@ fn activate_cells<const D: usize>(level: LevelMut<D>, cells: &[[i32; D]]) {
 }
 
 #[kernel]
-fn deactivate_cells<const D: usize>(level: LevelMut<D>, cells: &[[i32; D]]) {
+fn deactivate_cells<const D: usize>(mut level: LevelMut<D>, cells: &[[i32; D]]) {
     level.deactivate(cells[global_id().x]);
 }
 
+#[kernel]
+fn test_cell<const D: usize>(level: Level<D>, cell: [i32; D], answer: &mut [u32]) {
+    answer[0] = level.is_active(cell) as u32;
+}
+
 impl<const D: usize> TreeLevel<D> {
+    /// Waits for the work on the tree, and gives whether a cell is active.
+    #[track_caller]
+    pub fn is_active(&self, cell: [i32; D]) -> Result<bool> {
+        self.check_block(cell, [1; D])?;
+        let mut answer = unwritten(self.queue(), 1)?;
+        test_cell::launch(self.queue(), Grid::items(1), self, cell, &mut answer)?;
+        Ok(answer.item()? != 0)
+    }
+
     /// Activates these cells, growing the pools as far as that needs.
     #[track_caller]
     pub fn activate(&mut self, cells: &BufferSlice<[i32; D]>) -> Result<()> {

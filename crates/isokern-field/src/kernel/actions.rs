@@ -47,6 +47,16 @@ actions! {
 
 #[func]
 #[inline(always)]
+pub fn rescale<const D: usize>(from: u32, cell: [i32; D], to: u32) -> [i32; D] {
+    std::array::from_fn(|axis| {
+        let along = cell[axis] as i64 - origin::<D>(from)[axis] as i64;
+        let scaled = along * extent::<D>(to)[axis] as i64;
+        (scaled.div_euclid(extent::<D>(from)[axis] as i64) + origin::<D>(to)[axis] as i64) as i32
+    })
+}
+
+#[func]
+#[inline(always)]
 pub fn contains<const D: usize>(handle: u32, cell: [i32; D]) -> bool {
     let (first, sizes, mut is_inside) = (origin::<D>(handle), extent::<D>(handle), true);
     for axis in 0..D {

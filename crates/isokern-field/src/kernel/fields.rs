@@ -36,22 +36,26 @@ changes!([T: Element, const D: usize] FieldMut [T, D]);
 pub trait Addend: Element + sealed::Sealed {}
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        const NUMBERS: usize;
+    }
 }
 
 macro_rules! addends {
-    ($([$($generics:tt)*] $ty:ty;)*) => {$(
-        impl<$($generics)*> sealed::Sealed for $ty {}
+    ($([$($generics:tt)*] $ty:ty = $numbers:expr;)*) => {$(
+        impl<$($generics)*> sealed::Sealed for $ty {
+            const NUMBERS: usize = $numbers;
+        }
         impl<$($generics)*> Addend for $ty {}
     )*};
 }
 
 addends! {
-    [] u32; [] i32; [] u64; [] i64; [] usize; [] isize; [] f32; [] f64;
-    [T: Addend, const N: usize] [T; N];
-    [T: Addend + Number, const N: usize] Vector<T, N>;
-    [T: Addend + Number, const R: usize, const C: usize] Matrix<T, R, C>;
-    [T: Addend + Float] Complex<T>;
+    [] u32 = 1; [] i32 = 1; [] u64 = 1; [] i64 = 1; [] usize = 1; [] isize = 1; [] f32 = 1; [] f64 = 1;
+    [T: Addend, const N: usize] [T; N] = N * T::NUMBERS;
+    [T: Addend + Number, const N: usize] Vector<T, N> = N;
+    [T: Addend + Number, const R: usize, const C: usize] Matrix<T, R, C> = R * C;
+    [T: Addend + Float] Complex<T> = 2;
 }
 
 macro_rules! readable {
@@ -106,6 +110,7 @@ impl<T: Addend, const D: usize> FieldMut<'_, T, D> {
     #[inline(always)]
     #[track_caller]
     pub fn add<C: Coordinates<D>>(&self, cell: C, value: T) {
+        const { assert!(T::NUMBERS <= 64, "`add` takes at most 64 numbers") };
         actions::add(self.handle, cell.__cell(), value);
     }
 }
@@ -155,7 +160,7 @@ macro_rules! lists {
             /// Empties a list, in every field of the level. It is a race if another item uses it.
             #[inline(always)]
             #[track_caller]
-            pub fn clear(&self, [$($along),*]: [i32; $outer]) {
+            pub fn clear(&mut self, [$($along),*]: [i32; $outer]) {
                 actions::clear(self.handle, [$($along,)* 0]);
             }
         }

@@ -27,21 +27,6 @@ questions!([const D: usize] LevelMut [D]);
 changes!([const D: usize] LevelMut [D]);
 
 #[func]
-impl<const D: usize> Level<'_, D> {
-    /// Converts a cell of this level to one of another: the coarser cell that holds it, or the first
-    /// of the finer cells in it.
-    #[inline(always)]
-    pub fn rescale<C: Coordinates<D>>(&self, cell: C, to: Level<'_, D>) -> [i32; D] {
-        let cell = cell.__cell();
-        std::array::from_fn(|axis| {
-            let along = cell[axis] as i64 - self.origin()[axis] as i64;
-            let scaled = (along * to.extent()[axis] as i64).div_euclid(self.extent()[axis] as i64);
-            (scaled + to.origin()[axis] as i64) as i32
-        })
-    }
-}
-
-#[func]
 impl<const D: usize> LevelMut<'_, D> {
     /// The same level, for looking at.
     #[inline(always)]
@@ -83,7 +68,7 @@ macro_rules! lists {
             /// Empties a list. It is a race if another item of the launch uses it.
             #[inline(always)]
             #[track_caller]
-            pub fn clear(&self, [$($along),*]: [i32; $outer]) {
+            pub fn clear(&mut self, [$($along),*]: [i32; $outer]) {
                 actions::clear(self.handle, [$($along,)* 0]);
             }
         }

@@ -133,6 +133,13 @@ macro_rules! questions {
                 actions::contains(self.handle, cell.__cell())
             }
 
+            /// Converts a cell to one of another level: the coarser cell that holds it, or the first
+            /// of the finer cells in it.
+            #[inline(always)]
+            pub fn rescale<C: Coordinates<D>>(&self, cell: C, to: crate::Level<'_, D>) -> [i32; D] {
+                actions::rescale(self.handle, cell.__cell(), to.handle)
+            }
+
             /// Whether a cell is active. A dense cell is whenever the cell above it is.
             #[inline(always)]
             #[track_caller]
@@ -161,7 +168,7 @@ macro_rules! changes {
             /// the launch uses the cell or one inside it.
             #[inline(always)]
             #[track_caller]
-            pub fn deactivate<C: Coordinates<D>>(&self, cell: C) {
+            pub fn deactivate<C: Coordinates<D>>(&mut self, cell: C) {
                 actions::deactivate(self.handle, cell.__cell());
             }
         }

@@ -1,6 +1,6 @@
 //! Giving blocks back to their pools, zeroed.
 
-use isokern_ir::field::pool::{CHANGED, DEAD, EXHAUSTED, USED};
+use isokern_ir::field::pool::{CHANGED, DEAD, EXHAUSTED, PEAK, USED};
 use isokern_ir::field::{Kind, Part};
 use isokern_lang::Ordering::Relaxed;
 use isokern_lang::{Atomic, Scope, global_id, group_id, kernel, local_id};
@@ -17,8 +17,11 @@ const FREED_EACH: usize = 16;
 
 /// A block is in use exactly if the slot that owns it still names it.
 #[kernel]
-fn condemn_blocks(owners: &mut [u32], slots: &[u32]) {
+fn condemn_blocks(owners: &mut [u32], slots: &[u32], state: &mut [u32]) {
     let at = global_id().x;
+    if at == 0 {
+        state[PEAK] = state[PEAK].max(state[USED]).max(2 * owners.len() as u32 * state[EXHAUSTED]);
+    }
     let owner = owners[at];
     if owner != 0 && owner & DEAD == 0 && slots[owner as usize - 1] != at as u32 + 1 {
         owners[at] = DEAD;
@@ -75,11 +78,22 @@ fn free_blocks(owners: &mut [u32], state: &[Atomic<u32>]) {
     }
 }
 
+#[kernel]
+fn cut_lists(lengths: &mut [u32], slots: &mut [u32], each: usize, chunk: usize) {
+    let (list, mut is_cut) = (global_id().x, false);
+    for at in 0..(lengths[list] as usize).div_ceil(chunk).min(each) {
+        if is_cut {
+            slots[list * each + at] = 0;
+        } else if slots[list * each + at] == 0 {
+            (lengths[list], is_cut) = ((at * chunk) as u32, true);
+        }
+    }
+}
+
 impl Store {
     pub fn deactivate_all(&mut self, queue: &Queue, node: usize) -> Result<()> {
         let (layout, home) = (self.layout.clone(), self.layout.containers(node).0);
         let is_below = |other| layout.is_within(other, node);
-        let kept = self.usage_without(layout.pools().filter(|&pool| is_below(pool)));
         (0..layout.nodes.len())
             .filter(|&it| is_below(it))
             .for_each(|it| self.note_deactivation(it));
@@ -89,8 +103,33 @@ impl Store {
             queue.fill(self.part(part).as_slice_mut(), 0u32)?;
         }
         self.collect(queue)?;
-        self.usage = kept;
+        // The next launch that activates would ask, and then wait for longer.
+        if layout.pools().any(|pool| self.may_grow(pool, false)) {
+            self.ask_for_usage(queue)?;
+        }
         Ok(())
+    }
+
+    /// Cuts each list at its first chunk that no block could be found for.
+    pub(super) fn mend_lists(&mut self, queue: &Queue) -> Result<()> {
+        for pool in 0..self.pools.len() {
+            let Kind::Dynamic { chunk } = self.layout.nodes[pool].kind else { continue };
+            let (mut lengths, mut slots) =
+                (self.part(Part::Lengths(pool)), self.part(Part::Slots(pool)));
+            let (above, lists) = self.layout.containers(pool);
+            let grid = Grid::items((lists * above.map_or(1, |it| self.capacity(it) + 1)) as usize);
+            let (each, chunk) = (self.layout.level(pool).slots as usize, chunk as usize);
+            cut_lists::launch(
+                queue,
+                grid,
+                lengths.as_slice_mut(),
+                slots.as_slice_mut(),
+                each,
+                chunk,
+            )?;
+            self.note_deactivation(pool);
+        }
+        self.collect(queue)
     }
 
     /// Frees what has been deactivated. A freed block's slots are zeroed, which condemns those below.
@@ -108,7 +147,9 @@ impl Store {
     fn collect_pool(&self, queue: &Queue, pool: usize) -> Result<()> {
         let (mut owners, slots) = (self.part(Part::Owners(pool)), self.part(Part::Slots(pool)));
         let (blocks, owners) = (owners.len(), owners.as_slice_mut());
-        condemn_blocks::launch(queue, Grid::items(blocks), owners, slots.as_slice())?;
+        let mut state = self.state(pool);
+        let state = state.as_slice_mut();
+        condemn_blocks::launch(queue, Grid::items(blocks), owners, slots.as_slice(), state)?;
         for blocked in self.blocked.iter().filter(|it| it.pool == Some(pool)) {
             let (mut words, bits) = (self.part(blocked.part), blocked.bits as usize);
             if bits.is_multiple_of(32) && bits >= 32 * 16 {
@@ -133,6 +174,6 @@ impl Store {
             }
         }
         let grid = Grid::items(blocks.div_ceil(FREED_EACH));
-        free_blocks::launch(queue, grid, owners, self.state(pool).as_slice_mut()).map(drop)
+        free_blocks::launch(queue, grid, owners, state).map(drop)
     }
 }

@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use isokern_ir::field::pool::{EXHAUSTED, STATE_WORDS, USED};
+use isokern_ir::field::pool::{EXHAUSTED, PEAK, STATE_WORDS, USED};
 use isokern_ir::field::{Kind, Part, entry};
 use isokern_runtime::library::Glance;
 use isokern_runtime::{ErrorKind, Queue, Result};
 
-use super::{Shared, Staleness, Store, words, zeros};
+use super::{Locked, Shared, Staleness, Store, words, zeros};
 
 /// A pool starts with this much, unless its layout says otherwise.
 const FIRST_BYTES: u64 = 16 << 20;
@@ -24,15 +24,13 @@ pub(super) enum Usage {
 }
 
 impl Shared {
-    /// Afterwards the usage is known, unless a fault marks it or another thread has changed it.
-    pub fn wait_for_usage(&self, queue: &Queue) -> Result<()> {
-        let mut store = self.lock();
-        store.ask_for_usage(queue)?;
-        let Usage::Coming(glance) = &store.usage else { return Ok(()) };
-        let glance = glance.clone();
-        drop(store);
-        glance.wait(queue)?;
-        self.lock().receive_usage(queue)
+    fn lock_with_usage(&self) -> Result<Locked<'_>> {
+        loop {
+            let mut store = self.lock();
+            let Some(glance) = store.awaited_usage(&self.queue)? else { return Ok(store) };
+            drop(store);
+            glance.wait()?;
+        }
     }
 
     /// Runs a kernel that only tries to activate cells of a level, until the pools have room for it or
@@ -41,8 +39,7 @@ impl Shared {
         let path = || self.layout.path(node);
         while path().any(|pool| self.lock().may_grow(pool, false)) {
             attempt()?;
-            self.wait_for_usage(&self.queue)?;
-            let (mut store, mut has_grown) = (self.lock(), false);
+            let (mut store, mut has_grown) = (self.lock_with_usage()?, false);
             for pool in path() {
                 if store.known(pool, EXHAUSTED) == Some(1) && store.may_grow(pool, false) {
                     let blocks = store.wanted(pool, false);
@@ -67,13 +64,22 @@ impl Store {
         Ok(())
     }
 
+    /// What must be waited for, without the lock, before the usage is known. Another thread may
+    /// queue more work meanwhile, so the caller then asks again.
+    pub fn awaited_usage(&mut self, queue: &Queue) -> Result<Option<Arc<Glance>>> {
+        self.ask_for_usage(queue)?;
+        match &self.usage {
+            Usage::Coming(glance) if !glance.has_arrived() => Ok(Some(glance.clone())),
+            _ => self.receive_usage().map(|()| None),
+        }
+    }
+
     /// It does not wait.
-    pub(super) fn receive_usage(&mut self, queue: &Queue) -> Result<()> {
+    pub(super) fn receive_usage(&mut self) -> Result<()> {
         if let Usage::Coming(glance) = &self.usage
             && glance.has_arrived()
-            && let Some(state) = glance.wait(queue)?
         {
-            self.usage = Usage::Known(state);
+            self.usage = Usage::Known(glance.wait()?);
         }
         Ok(())
     }
@@ -83,26 +89,15 @@ impl Store {
         Some(state[pool * STATE_WORDS + word].into())
     }
 
-    /// What will be known once these pools have been emptied.
-    pub(super) fn usage_without(&self, emptied: impl Iterator<Item = usize> + Clone) -> Usage {
-        let mut state = match &self.usage {
-            Usage::Known(state) => state.clone(),
-            _ if emptied.clone().eq(self.layout.pools()) => vec![0; self.pools.len() * STATE_WORDS],
-            _ => return Usage::Unknown,
-        };
-        emptied.for_each(|pool| state[pool * STATE_WORDS..][..STATE_WORDS].fill(0));
-        Usage::Known(state)
-    }
-
     /// No fewer than the blocks in use.
     pub(super) fn most_used(&self, pool: usize) -> u64 {
         self.known(pool, USED).unwrap_or(self.capacity(pool))
     }
 
-    /// `reuses` is for a launch in which a slot may lose its block and take another. The first is only
-    /// freed afterwards.
+    /// `reuses` is for a launch in which a slot may lose its block and take another, any number of
+    /// times. Those are only freed afterwards.
     fn ceiling(&self, pool: usize, reuses: bool) -> u64 {
-        let needed = self.layout.possible_blocks(pool).saturating_mul(1 + u64::from(reuses));
+        let needed = if reuses { u64::MAX } else { self.layout.possible_blocks(pool) };
         needed.min(self.layout.most_blocks(pool))
     }
 
@@ -114,17 +109,17 @@ impl Store {
         let bits: u64 =
             self.blocked.iter().filter(|it| it.pool == Some(pool)).map(|it| it.bits).sum();
         let fitting = (8 * FIRST_BYTES / bits.max(1)).clamp(1, MOST_FIRST_BLOCKS);
-        self.layout.nodes[pool].capacity.unwrap_or(fitting).min(self.ceiling(pool, reuses))
+        let usual = self.layout.possible_blocks(pool).saturating_mul(1 + u64::from(reuses));
+        let chosen = self.layout.nodes[pool].capacity.unwrap_or(fitting.min(usual));
+        chosen.min(self.layout.most_blocks(pool))
     }
 
-    /// Enough to be half free, and four times as much after it ran out.
+    /// Enough to have been half free at all times, and four times as much after it ran out.
     fn wanted(&self, pool: usize, reuses: bool) -> u64 {
-        let (capacity, used) = (self.capacity(pool), self.known(pool, USED).unwrap_or(0));
-        let factor = match self.known(pool, EXHAUSTED) {
-            Some(1) => 4,
-            _ => 1 + u64::from(2 * used > capacity),
-        };
-        (capacity * factor).max(self.first_capacity(pool, reuses)).min(self.ceiling(pool, reuses))
+        let (capacity, known) = (self.capacity(pool), |word| self.known(pool, word).unwrap_or(0));
+        let demand = known(USED).max(known(PEAK)).max(2 * capacity * known(EXHAUSTED));
+        let enough = capacity * (2 * demand).div_ceil(capacity).next_power_of_two();
+        enough.max(self.first_capacity(pool, reuses)).min(self.ceiling(pool, reuses))
     }
 
     /// Before a launch that may activate a node's cells.

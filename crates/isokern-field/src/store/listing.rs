@@ -158,7 +158,7 @@ impl Store {
 
     /// Brings a pool's list up to date.
     pub fn list(&mut self, queue: &Queue, pool: usize) -> Result<()> {
-        self.receive_usage(queue)?;
+        self.receive_usage()?;
         if self.pools[pool].list == Staleness::Fresh {
             return Ok(());
         }

@@ -95,9 +95,14 @@ impl Shared {
 
     pub fn clear_fault(&self) -> Result<Option<Error>> {
         let parts = Vec::from_iter(self.lock().parts.values().cloned());
-        let fault = parts.iter().try_fold(None, |first, part| Ok(first.or(part.clear_fault()?)));
-        self.lock().usage = Usage::Unknown;
-        fault
+        let mut fault = None;
+        for part in parts {
+            fault = fault.or(part.clear_fault()?);
+        }
+        if fault.is_some() {
+            self.lock().mend_lists(&self.queue)?;
+        }
+        Ok(fault)
     }
 }
 

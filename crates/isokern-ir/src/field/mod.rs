@@ -65,6 +65,10 @@ impl Action {
         matches!(self, Self::Read | Self::Write | Self::Add)
     }
 
+    pub fn is_of_list(self) -> bool {
+        matches!(self, Self::Append | Self::Length | Self::Clear)
+    }
+
     pub fn takes_cell(self) -> bool {
         !matches!(self, Self::Cell | Self::Position | Self::Origin | Self::Extent)
     }

@@ -54,7 +54,9 @@ pub mod pool {
     pub const CHANGED: usize = 2;
     /// It is being rebuilt.
     pub const LISTING: usize = 3;
-    pub const STATE_WORDS: usize = 4;
+    /// The most blocks that were wanted before some were freed. Running out counts as twice all.
+    pub const PEAK: usize = 4;
+    pub const STATE_WORDS: usize = 5;
 }
 
 /// A pool's list is an array of entries of `u32`s. The first word of the first entry counts the

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Access, Action, Kind, Part, Tree};
-use crate::{Binary, Constant, Function, Inst, LocationId, Module, Op, Value, analysis, passes};
+use crate::{
+    Binary, Constant, ExitKind, Function, Inst, LocationId, Module, Op, Type, Value, analysis,
+    passes,
+};
 
 /// What one of a kernel's parameters is a handle of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -210,6 +213,8 @@ impl Survey {
                 let cell = inst.args.get(1..=access.axes.into()).unwrap_or_default();
                 self.sums.extend(cell.iter().map(|&value| (value, sum(&definitions, value))));
                 let candidates = self.candidates(access, handle).into_iter();
+                let candidates =
+                    candidates.filter(|&at| may_be(function, &definitions, inst.args[0], at, 4));
                 found.extend(candidates.map(|at| (access.action, at, cell, handle.is_some())));
             }
         });
@@ -218,14 +223,12 @@ impl Survey {
             let Binding { tree: index, node, .. } = self.bindings[at];
             let tree = &self.trees[index];
             match action {
-                Action::Append | Action::Length | Action::Clear
-                    if !tree.nodes[node].kind.is_dynamic() =>
-                {
+                // If the handle is only chosen later, it is a fault.
+                _ if action.is_of_list() && !tree.nodes[node].kind.is_dynamic() => {
                     if is_certain {
                         let level = tree.label(node);
                         return Err(format!("it uses {level} as a list, which must be `dynamic`"));
                     }
-                    continue;
                 }
                 Action::Cell | Action::Position => _ = swept.insert((index, node)),
                 Action::Deactivate | Action::Clear => {
@@ -315,6 +318,29 @@ fn make_handles_constant(function: &mut Function, bindings: &[Binding]) {
 
 fn constant(definitions: &[Option<&Inst>], value: Value) -> Option<Constant> {
     if let Op::Const(constant) = definitions[value.index()]?.op { Some(constant) } else { None }
+}
+
+/// Whether a handle can have this value, as far as so many choices in a row show.
+fn may_be(
+    function: &Function,
+    definitions: &[Option<&Inst>],
+    handle: Value,
+    binding: usize,
+    depth: u32,
+) -> bool {
+    let Some(inst) = definitions[handle.index()].filter(|_| depth > 0) else { return true };
+    let can = |value| may_be(function, definitions, value, binding, depth - 1);
+    match inst.op {
+        Op::Const(constant) => constant.bits() == binding as u64,
+        Op::Select => can(inst.args[1]) || can(inst.args[2]),
+        // A choice between 0 and 1 has become this.
+        Op::Cast(_) if function.ty(inst.args[0]) == Type::Bool => binding <= 1,
+        Op::If => inst.regions.iter().any(|region| {
+            let result = inst.results.iter().position(|&it| it == handle);
+            region.exit.kind == ExitKind::Yield && result.is_none_or(|at| can(region.exit.args[at]))
+        }),
+        _ => true,
+    }
 }
 
 fn sum(definitions: &[Option<&Inst>], mut value: Value) -> (Base, i32) {

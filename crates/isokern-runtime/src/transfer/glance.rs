@@ -20,12 +20,12 @@ impl Glance {
         self.event.is_finished()
     }
 
-    /// Waits for the words. There are none if a fault marks them, which is left for the user to find.
-    pub fn wait(&self, queue: &Queue) -> Result<Option<Vec<u32>>> {
+    /// Waits for the words. A fault that marks them is left for the user to find.
+    pub fn wait(&self) -> Result<Vec<u32>> {
         self.event.finish(None)?;
-        if self.copy.elements().bytes.as_ref().is_some_and(|bytes| bytes.mark().is_some()) {
-            return Ok(None);
-        }
-        Ok(Some(queue.map(&self.copy)?.to_vec()))
+        let bytes = self.copy.elements().bytes.as_ref();
+        let Some(start) = bytes.and_then(|bytes| bytes.on_host()) else { return Ok(Vec::new()) };
+        // SAFETY: the only work that writes the copy is over.
+        Ok(unsafe { std::slice::from_raw_parts(start.cast(), self.copy.len()) }.to_vec())
     }
 }

@@ -76,9 +76,9 @@ fn a_launch_covers_the_cells_that_were_active_at_its_start(queue: &Queue) -> Res
 
 fn an_item_may_deactivate_its_block_and_write_it_anew(queue: &Queue) -> Result<()> {
     #[kernel]
-    fn renew(blocks: LevelMut<2>, mut x: FieldMut<i32, 2>) {
+    fn renew(mut blocks: LevelMut<2>, mut x: FieldMut<i32, 2>) {
         let block = blocks.cell();
-        let first = blocks.level().rescale(block, x.level());
+        let first = blocks.rescale(block, x.level());
         let old = x[first];
         blocks.deactivate(block);
         x[first] += old + 1;
@@ -105,10 +105,30 @@ fn a_pool_grows_between_launches_and_memory_follows_it(queue: &Queue) -> Result<
     Ok(())
 }
 
+fn a_pool_grows_though_its_tree_is_cleared_at_each_step(queue: &Queue) -> Result<()> {
+    let tree = Tree::new(
+        queue,
+        &Layout::new().pointer([1, 999]).capacity(8).dense([4, 4]).field::<i32>("x"),
+    )?;
+    let mut x = tree.field("x")?;
+    let mut step = |blocks: usize| {
+        tree.clear()?;
+        fill_square::launch(queue, Grid::items([4 * blocks, 1]), &mut x, [0, 0], 1)?;
+        x.values()?.sum()
+    };
+    for blocks in [3, 6, 12, 24] {
+        assert_eq!(step(blocks)?, 4 * blocks as i32);
+    }
+    assert!(fault_of(step(200)).kind() == FaultKind::Full && tree.clear_fault()?.is_some());
+    assert_eq!(step(200)?, 800);
+    assert!(x.level().is_active([3, 799])? && !x.level().is_active([3, 800])?);
+    Ok(())
+}
+
 fn churn(queue: &Queue, rounds: i32) -> Result<()> {
     #[kernel]
-    fn drop_old(mut x: FieldMut<i32, 2>, blocks: LevelMut<2>, round: i32) {
-        let first = blocks.level().rescale(blocks.cell(), x.level());
+    fn drop_old(mut x: FieldMut<i32, 2>, mut blocks: LevelMut<2>, round: i32) {
+        let first = blocks.rescale(blocks.cell(), x.level());
         match x[first] == round {
             true => x[first] = -1,
             false => blocks.deactivate(blocks.cell()),
@@ -138,7 +158,7 @@ fn ten_thousand_rounds_leave_memory_flat(queue: &Queue) -> Result<()> {
 }
 
 fn queues_and_threads_share_a_tree(queue: &Queue) -> Result<()> {
-    let blocks = Layout::new().pointer([64, 1]).capacity(16).dense([4, 4]).field::<i32>("x");
+    let blocks = Layout::new().pointer([64, 1]).capacity(1).dense([4, 4]).field::<i32>("x");
     let tree = &Tree::new(queue, &blocks)?;
     let work = |thread: i32| -> Result<()> {
         let (queue, mut x) = (queue.device().queue()?, tree.field("x")?);
@@ -168,6 +188,7 @@ cases![
     a_launch_covers_the_cells_that_were_active_at_its_start,
     an_item_may_deactivate_its_block_and_write_it_anew,
     a_pool_grows_between_launches_and_memory_follows_it,
+    a_pool_grows_though_its_tree_is_cleared_at_each_step,
     rounds_of_activation_reuse_their_blocks,
     queues_and_threads_share_a_tree;
     native only: ten_thousand_rounds_leave_memory_flat,

@@ -90,7 +90,7 @@ fn elements_may_be_structs_and_coarse_cells_may_have_fields(queue: &Queue) -> Re
         parcel.strain = Matrix::identity() * at as f32;
         parcel.marks[global_id().x % 2] = 9;
         parcel.age += 1;
-        let block = parcels.level().rescale(at, counts.level());
+        let block = parcels.rescale(at, counts.level());
         counts.atomic(block).fetch_add(1, Ordering::Relaxed, Scope::Device);
     }
     let layout = Layout::new().origin([-10]).pointer([4]).field::<u32>("counts");
@@ -117,6 +117,14 @@ fn a_handle_may_be_chosen_while_the_kernel_runs(queue: &Queue) -> Result<()> {
     let mut out = queue.zeros(3)?;
     choose::launch(queue, Grid::items(3), &a, &b, &mut out)?;
     assert_eq!(queue.download(&out)?, [116, 202, 116]);
+
+    #[kernel]
+    fn sweep_either(a: Field<i32, 2>, b: Field<i32, 2>, sums: FieldMut<i32, 2>, is_first: bool) {
+        let field = if is_first { a } else { b };
+        sums.add([0, 0], field[field.cell()]);
+    }
+    sweep_either::launch(queue, Grid::active(), &a, &a, &mut b, false)?;
+    assert_eq!(b.get([0, 0])?, 100);
     Ok(())
 }
 

@@ -23,6 +23,13 @@ fn a_cell_outside_the_extent_faults_and_the_rest_is_kept(queue: &Queue) -> Resul
         assert!(tree.clear_fault()?.is_some() && tree.clear_fault()?.is_none());
         assert_eq!(x.values()?.sum()?, 10);
     }
+
+    // A marked pool still grows, so that nothing more is lost.
+    let tree = Tree::new(queue, &Layout::new().pointer([9, 9]).capacity(1).field::<i32>("x"))?;
+    let (mut x, cells) = (tree.field("x")?, Vec::from_iter(cells_of([9, 9])));
+    write_row::launch(queue, Grid::items(1), &mut x, [9, 0])?;
+    x.scatter(&queue.upload(&cells)?, &queue.upload(&[1; 81])?)?;
+    assert_eq!((tree.clear_fault()?.is_some(), x.values()?.sum()?), (true, 81));
     Ok(())
 }
 
@@ -79,6 +86,7 @@ fn an_invalid_layout_is_refused_when_it_is_built(queue: &Queue) -> Result<()> {
         (dense().field::<u8>("a\nb"), "control character"),
         (dense().interleave::<u8>("x"), "follows no field of its level"),
         (dense().field::<[f32; 2048]>("x"), "not 1 to 4096"),
+        (dense().named("a").named("b"), "a second name"),
         (dense().branch("top"), "no earlier level has that name"),
         ((0..33).fold(new(), |layout, _| layout.dense([1, 1])), "32 levels"),
     ];
@@ -98,7 +106,11 @@ fn a_wrong_name_type_or_shape_is_refused(queue: &Queue) -> Result<()> {
     assert_refused(x.read_block([1, 0], [usize::MAX, 1]), "reach outside");
     assert_refused(x.copy_from(&Array::zeros(queue, 256)?), "has [16, 16] cells");
     assert_refused(x.scatter(&queue.zeros(2)?, &queue.zeros(3)?), "2 cells, but 3 values");
-    assert_refused(x.level().reserve(1), "only pointer, hash and dynamic levels have pools");
+    let unpooled = Tree::new(queue, &Layout::new().dense([1]).named("top"))?;
+    assert_refused(
+        unpooled.level("top")?.reserve(1),
+        "only pointer, hash and dynamic levels have pools",
+    );
     Ok(())
 }
 

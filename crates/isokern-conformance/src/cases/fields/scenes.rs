@@ -27,7 +27,7 @@ fn activate_figure(mut x: FieldMut<i32, 2>, turn: [f32; 2]) {
 #[kernel]
 fn paint_figure(x: Field<i32, 2>, a: Level<2>, b: Level<2>, c: Level<2>, image: &mut [i32]) {
     let cell = [global_id().y as i32, global_id().x as i32];
-    let count = |level: Level<2>| level.is_active(x.level().rescale(cell, level)) as i32;
+    let count = |level: Level<2>| level.is_active(x.rescale(cell, level)) as i32;
     image[global_id().y * SIDE + global_id().x] = x[cell] + count(a) + count(b) + count(c);
 }
 

@@ -40,7 +40,7 @@ fn probe<const D: usize>(
     found: &mut [[i32; 4]],
 ) {
     let cell = cells[global_id().x];
-    let is_held = upper.is_active(x.level().rescale(cell, upper));
+    let is_held = upper.is_active(x.rescale(cell, upper));
     found[global_id().x] = [x[cell], y[cell] as i32, x.is_active(cell) as i32, is_held as i32];
 }
 

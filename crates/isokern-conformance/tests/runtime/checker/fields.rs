@@ -42,7 +42,7 @@ fn reading_a_cell_that_another_item_activates_is_a_race_in_either_order() -> Res
 
 fn deactivation_races_with_a_use_of_a_cell_inside() -> Result {
     #[kernel]
-    fn cool(blocks: LevelMut<2>, heat: FieldMut<i32, 2>, remover: usize, column: i32) {
+    fn cool(mut blocks: LevelMut<2>, heat: FieldMut<i32, 2>, remover: usize, column: i32) {
         if global_id().x == remover {
             blocks.deactivate([-1, 2]);
         } else {
@@ -64,7 +64,7 @@ fn deactivation_races_with_a_use_of_a_cell_inside() -> Result {
 
 fn emptying_a_list_races_with_an_append() -> Result {
     #[kernel]
-    fn refill(lists: FieldMut<i32, 2>, emptied: i32) {
+    fn refill(mut lists: FieldMut<i32, 2>, emptied: i32) {
         match global_id().x {
             0 => lists.clear([emptied]),
             _ => _ = lists.append([1], 5),

@@ -19,6 +19,10 @@ impl<'c> On<'_, 'c> {
         let level = self.tree.level(node);
         let origin = |axis: usize| self.word(level.origin[axis] as u64);
         match action {
+            _ if action.is_of_list() && !self.tree.nodes[node].kind.is_dynamic() => {
+                self.refuse_as_list(binding);
+                return inst.results.iter().map(|_| self.word(0)).collect();
+            }
             Action::Origin => return (0..axes).map(origin).collect(),
             Action::Extent => return level.extent[..axes].iter().map(|&n| self.word(n)).collect(),
             Action::Position => return vec![self.code.get(self.own().position)],

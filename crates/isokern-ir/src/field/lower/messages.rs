@@ -54,6 +54,11 @@ impl<'c> On<'_, 'c> {
         self.check(fits, FaultKind::Full, around("list ", list.len(), &after), list);
     }
 
+    pub fn refuse_as_list(self, binding: Binding) {
+        let text = format!("{} is used as a list, which must be `dynamic`", self.label(binding));
+        self.check(self.code.truth(false), FaultKind::Assertion, vec![Piece::Text(text)], &[]);
+    }
+
     pub fn check_pool(self, found: V<'c>, pool: usize, purpose: Purpose<'_, 'c>) {
         if purpose.may_fail {
             return (!found).exit_if(ExitKind::Stop, &[]);
@@ -117,7 +122,7 @@ impl<'c> On<'_, 'c> {
         for above in self.tree.path(node).filter(|_| self.style() == Style::Watched) {
             for (removal, noun) in [(Action::Deactivate, "cell"), (Action::Clear, "list")] {
                 let is_it = |other: Binding| (other.tree, other.node) == (self.index, above);
-                let is_of_list = matches!(action, Action::Append | Action::Length | Action::Clear);
+                let is_of_list = action.is_of_list();
                 if !self.writer.survey.does(&[removal], is_it)
                     || (above, removal, is_of_list) == (node, Action::Deactivate, true)
                 {
