@@ -70,7 +70,9 @@ impl<'c> On<'_, 'c> {
                 owner.eq(0).branch(|| take(place), || owner)
             };
             let is_mine = place.lt(capacity).branch(visit, || self.word(DEAD.into())).eq(key);
-            let is_over = is_mine.branch(|| is_mine, || tries.eq(mask) | self.is_exhausted(pool));
+            // All items would fight over the flag, so only a long search looks at it.
+            let is_long = !is_mine & (tries & 15).eq(15);
+            let is_over = is_long.branch(|| self.is_exhausted(pool), || is_mine) | tries.eq(mask);
             (is_over, [(place + step) & mask, tries + 1, zero.unless(is_mine, place + 1)])
         });
         block

@@ -81,7 +81,8 @@ impl<'c> On<'_, 'c> {
     ) -> V<'c> {
         let can_share = matches!(self.tree.nodes[node].kind, Kind::Pointer | Kind::Hash)
             && self.style() != Style::Watched
-            && !self.deactivates();
+            && !self.deactivates()
+            && (activation.is_some() || !self.is_one_load(node));
         let is_near = |memo: &&Memo| {
             (memo.tree, memo.pool) == (self.index, node)
                 && memo.bases == cell.bases
@@ -100,6 +101,13 @@ impl<'c> On<'_, 'c> {
             self.remember(node, cell, block, None);
         }
         block
+    }
+
+    /// On a GPU, such a walk costs less than the branch that would spare it.
+    fn is_one_load(self, pool: usize) -> bool {
+        self.style() == Style::Threads
+            && self.tree.nodes[pool].kind == Kind::Pointer
+            && self.tree.containers(pool).0.is_none()
     }
 
     pub fn remember(self, pool: usize, cell: &Cell<'c>, block: V<'c>, step: Option<Vec<i32>>) {
