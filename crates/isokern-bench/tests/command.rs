@@ -42,7 +42,7 @@ fn every_workload_is_right_with_and_without_fast_maths() {
 #[test]
 fn the_runtime_suite_checks_its_results_and_times_its_peers() {
     let lines = lines(&mut suite("runtime", "cpu", &[]));
-    assert_eq!(lines.len(), 16);
+    assert_eq!(lines.len(), 18);
     for line in lines {
         let name = line["name"].as_str().unwrap();
         assert!(line["ok"] == true && line["min_ms"].is_f64(), "{line}");

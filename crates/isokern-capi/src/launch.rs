@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use isokern_hip::container::Binding;
-use isokern_hip::{Target, adapt};
+use isokern_ir::adapt::{Target, adapt};
 use isokern_ir::{Constant, Type};
 use isokern_runtime::launch::{Argument, Kernel};
 use isokern_runtime::{Capability, Grid, MemoryKind, PointerInfo};

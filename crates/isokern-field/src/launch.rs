@@ -22,6 +22,17 @@ pub(crate) struct Target {
     pub field: Option<usize>,
 }
 
+impl Target {
+    pub fn check_device(&self, device: &Device) -> Result<()> {
+        let home = self.tree.queue.device();
+        if home == device {
+            return Ok(());
+        }
+        let label = self.tree.layout.label(self.node);
+        Err(invalid(format!("{label} is on {home}, but the queue is on {device}")))
+    }
+}
+
 impl FieldArgument for Target {
     unsafe fn launch(
         &self,
@@ -119,11 +130,8 @@ impl<'a> Call<'a> {
         let mut bindings = SmallVec::<[Binding; 8]>::new();
         for (parameter, argument) in given.iter().enumerate() {
             let target = argument.as_field().and_then(|it| (it as &dyn Any).downcast_ref());
-            let Some(&Target { ref tree, node, field }) = target else { continue };
-            if tree.queue.device() != device {
-                let (label, home) = (tree.layout.label(node), tree.queue.device());
-                return Err(invalid(format!("{label} is on {home}, but the queue is on {device}")));
-            }
+            let Some(target @ &Target { ref tree, node, field }) = target else { continue };
+            target.check_device(device)?;
             let known = trees.iter().position(|&known| std::ptr::eq(known, &**tree));
             let index = known.unwrap_or(trees.len());
             trees.extend(known.is_none().then_some(&**tree));
@@ -142,10 +150,31 @@ impl<'a> Call<'a> {
     /// As for [`Kernel::launch`], with the arguments that this was made from.
     #[track_caller]
     unsafe fn run(&self, kernel: &Kernel, given: &[Argument<'_>]) -> Result<Event> {
-        let (queue, survey) = (self.queue, &self.variant.survey);
         let refuse = |error| refusal(kernel, error);
         let mut stores = self.lock_with_usage().map_err(refuse)?;
         let (grid, replicates) = self.prepare(&mut stores).map_err(refuse)?;
+        if library::ready::is_rehearsing() && !self.variant.only_added.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe { self.submit(kernel, given, &mut stores, grid, !replicates) }?;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(kernel, given, &mut stores, grid, replicates) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), after [`prepare`](Self::prepare).
+    #[track_caller]
+    unsafe fn submit(
+        &self,
+        kernel: &Kernel,
+        given: &[Argument<'_>],
+        stores: &mut [Locked<'_>],
+        grid: Grid,
+        replicates: bool,
+    ) -> Result<Event> {
+        let (queue, survey) = (self.queue, &self.variant.survey);
+        let refuse = |error| refusal(kernel, error);
         let (lowered, parts) = self.variant.lowered(kernel, replicates).map_err(refuse)?;
         let buffers = parts.iter().map(|&(tree, part)| stores[tree].for_launch(queue, part));
         let buffers = buffers.collect::<Result<SmallVec<[Untyped; 8]>>>().map_err(refuse)?;

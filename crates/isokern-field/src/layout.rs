@@ -117,11 +117,13 @@ impl<const D: usize> Layout<D> {
     }
 
     pub(crate) fn check(&self) -> Result<isokern_ir::field::Tree> {
-        let checked = match &self.mistake {
-            Some(mistake) => Err(mistake.clone()),
-            None => isokern_ir::field::Tree::new(self.description.clone()),
-        };
-        checked.map_err(|why| invalid(format!("the layout is invalid: {why}")))
+        self.mistake
+            .as_ref()
+            .map_or_else(|| check(self.description.clone()), |why| Err(refusal(why)))
+    }
+
+    pub(crate) fn described(description: Description) -> Self {
+        Self { current: description.nodes.len().checked_sub(1), description, mistake: None }
     }
 
     fn level(mut self, kind: Kind, sizes: [usize; D]) -> Self {
@@ -153,4 +155,12 @@ impl<const D: usize> Layout<D> {
         self.mistake.get_or_insert(mistake);
         self
     }
+}
+
+pub(crate) fn check(description: Description) -> Result<isokern_ir::field::Tree> {
+    isokern_ir::field::Tree::new(description).map_err(|why| refusal(&why))
+}
+
+fn refusal(why: &str) -> isokern_runtime::Error {
+    invalid(format!("the layout is invalid: {why}"))
 }

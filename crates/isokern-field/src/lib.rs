@@ -9,6 +9,8 @@
 extern crate self as isokern;
 
 mod copies;
+#[doc(hidden)]
+pub mod erased;
 mod export;
 mod kernel;
 mod launch;

@@ -4,7 +4,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use isokern_ir::Shown;
 use isokern_lang::__private::Described;
 use isokern_lang::Element;
 use isokern_runtime::{Error, Queue, Result};
@@ -18,7 +17,7 @@ use crate::{Layout, invalid};
 /// Its fields and levels are handles that keep it alive. Their methods use the queue that it was made
 /// on, and kernels may be launched with them on any queue of that device. Threads may share a tree, but
 /// what one reads while another changes it is an unspecified mix of old values, new values and zeros.
-pub struct Tree<const D: usize>(Arc<Shared>);
+pub struct Tree<const D: usize>(pub(crate) Arc<Shared>);
 
 /// One field of a [`Tree`]. `launch` takes it for a kernel's [`Field`](crate::Field) or
 /// [`FieldMut`](crate::FieldMut).
@@ -29,7 +28,7 @@ pub struct TreeField<T, const D: usize> {
 
 /// One level of a [`Tree`]. `launch` takes it for a kernel's [`Level`](crate::Level) or
 /// [`LevelMut`](crate::LevelMut).
-pub struct TreeLevel<const D: usize>(Target);
+pub struct TreeLevel<const D: usize>(pub(crate) Target);
 
 impl<const D: usize> Tree<D> {
     /// Checks the layout, and allocates its first blocks.
@@ -41,10 +40,9 @@ impl<const D: usize> Tree<D> {
     pub fn field<T: Element>(&self, name: &str) -> Result<TreeField<T, D>> {
         let fields = &self.0.layout.fields;
         let index = find("field", name, fields.iter().map(|field| Some(&field.name)))?;
-        let (held, wanted) = (&fields[index].numbers, Described::of::<T>().numbers());
-        if *held != wanted {
-            let (held, wanted) = (describe(held), std::any::type_name::<T>());
-            return Err(invalid(format!("the field `{name}` holds {held}, not `{wanted}`")));
+        let (held, wanted) = (&self.0.elements[index], std::any::type_name::<T>());
+        if *held != Described::of::<T>().element() {
+            return Err(invalid(format!("the field `{name}` holds `{held}`, not `{wanted}`")));
         }
         let target = Target { tree: self.0.clone(), node: fields[index].node, field: Some(index) };
         Ok(TreeField { target, element: PhantomData })
@@ -90,19 +88,6 @@ fn find<'a>(
             "the layout has no {noun} named {name:?}; its {noun}s' names are {known:?}"
         ))
     })
-}
-
-fn describe(numbers: &[Shown]) -> String {
-    let name = |number: &Shown| match number {
-        Shown::Float(ty) => format!("f{}", ty.bits()),
-        Shown::Signed(ty) => format!("i{}", ty.bits()),
-        other => format!("u{}", other.ty().bits()),
-    };
-    let runs = numbers.chunk_by(PartialEq::eq).map(|run| match run.len() {
-        1 => format!("`{}`", name(&run[0])),
-        count => format!("{count} of `{}`", name(&run[0])),
-    });
-    Vec::from_iter(runs).join(" and ")
 }
 
 impl<T, const D: usize> TreeField<T, D> {

@@ -11,6 +11,10 @@
 //! The contents are the fields of the types here, in order. A number takes eight little-endian
 //! bytes, and a list or a text comes after its length.
 
+pub use isokern_module::format::{Pointer, Variable};
+use isokern_module::format::{Read, Stored};
+use isokern_module::stored_fields;
+
 use crate::Source;
 
 pub const MAGIC: &[u8; 16] = b"\x7fisokern device\0";
@@ -53,28 +57,6 @@ pub enum Binding {
     GridBarrier,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Variable {
-    pub symbol: String,
-    pub bytes: u64,
-    pub is_managed: bool,
-    /// No kernel may write it.
-    pub is_constant: bool,
-    /// The rest is zeros.
-    pub initial: Vec<u8>,
-    pub pointers: Vec<Pointer>,
-}
-
-/// A place in a variable that starts with an address in another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pointer {
-    pub at: u64,
-    pub variable: u64,
-    pub offset: u64,
-}
-
-type Read<T> = Result<T, String>;
-
 fn damaged<T>() -> Read<T> {
     Err("its device code is damaged; build it again".into())
 }
@@ -97,7 +79,7 @@ impl Container {
     pub fn length(header: &[u8]) -> Read<usize> {
         let rest =
             &mut header.strip_prefix(MAGIC).ok_or("its device code is not from `isokern cc`")?;
-        match [u64::read(rest)?, u64::read(rest)?, u64::read(rest)?] {
+        match <[u64; 3]>::read(rest).or_else(|_| damaged())? {
             [VERSION, _, length @ ..=0xffff_ffff] => Ok(HEADER_BYTES + length as usize),
             [version @ (2..), ..] => Err(format!(
                 "its device code has format {version}, and this release reads up to {VERSION}; \
@@ -119,85 +101,22 @@ impl Container {
         if blake3::hash(contents).as_bytes()[..] != bytes[40..HEADER_BYTES] {
             return damaged();
         }
-        match u64::read(&mut &bytes[24..])? {
+        let read = match u64::read(&mut &bytes[24..])? {
             0 => Program::read(&mut contents).and_then(Program::checked).map(Self::Program),
             1 => Source::read(&mut contents).map(Self::Relocatable),
             _ => damaged(),
-        }
+        };
+        read.or_else(|_| damaged())
     }
 }
 
 impl Program {
     fn checked(self) -> Read<Self> {
         let exists = |variable: u64| variable < self.variables.len() as u64;
-        let is_sound = |variable: &Variable| {
-            let fits = |it: &Pointer| it.at.saturating_add(8) <= variable.initial.len() as u64;
-            variable.initial.len() as u64 <= variable.bytes
-                && variable.pointers.iter().all(|it| fits(it) && exists(it.variable))
-        };
+        let is_sound = |variable: &Variable| variable.is_sound(self.variables.len());
         let mut bindings = self.kernels.iter().flat_map(|kernel| &kernel.bindings);
         let is_bound = bindings.all(|it| !matches!(it, &Binding::Variable(it) if !exists(it)));
         if is_bound && self.variables.iter().all(is_sound) { Ok(self) } else { damaged() }
-    }
-}
-
-trait Stored: Sized {
-    fn write(&self, out: &mut Vec<u8>);
-    fn read(rest: &mut &[u8]) -> Read<Self>;
-}
-
-impl Stored for u8 {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.push(*self);
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        rest.split_off_first().copied().map_or_else(damaged, Ok)
-    }
-}
-
-impl Stored for u64 {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.to_le_bytes());
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        let bytes = rest.split_off(..8).and_then(|bytes| bytes.try_into().ok());
-        bytes.map(Self::from_le_bytes).map_or_else(damaged, Ok)
-    }
-}
-
-impl Stored for bool {
-    fn write(&self, out: &mut Vec<u8>) {
-        u64::from(*self).write(out);
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        Ok(u64::read(rest)? != 0)
-    }
-}
-
-impl Stored for String {
-    fn write(&self, out: &mut Vec<u8>) {
-        (self.len() as u64).write(out);
-        out.extend(self.as_bytes());
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        let length = u64::read(rest)? as usize;
-        let text = rest.split_off(..length).and_then(|bytes| str::from_utf8(bytes).ok());
-        text.map(Into::into).map_or_else(damaged, Ok)
-    }
-}
-
-impl<T: Stored> Stored for Vec<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        (self.len() as u64).write(out);
-        self.iter().for_each(|item| item.write(out));
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        (0..u64::read(rest)?).map(|_| T::read(rest)).collect()
     }
 }
 
@@ -224,24 +143,8 @@ impl Stored for Binding {
     }
 }
 
-macro_rules! stored_fields {
-    ($($name:ident { $($field:ident),* })*) => {$(
-        impl Stored for $name {
-            fn write(&self, out: &mut Vec<u8>) {
-                $(self.$field.write(out);)*
-            }
-
-            fn read(rest: &mut &[u8]) -> Read<Self> {
-                Ok(Self { $($field: Stored::read(rest)?),* })
-            }
-        }
-    )*};
-}
-
 stored_fields! {
     Source { text, fast_math }
     Program { kernels, variables }
     Kernel { symbol, module, bindings, most_items }
-    Variable { symbol, bytes, is_managed, is_constant, initial, pointers }
-    Pointer { at, variable, offset }
 }

@@ -4,9 +4,8 @@
 //!
 //! clang compiles a source file against the headers in `include`, to unoptimised LLVM IR as text.
 //! [`import`] turns that into one module of our IR for each kernel, and a [`container`] carries
-//! those in the program's binary. At run time, [`adapt`] fits a kernel to its device.
+//! those in the program's binary. At run time, [`isokern_ir::adapt`] fits a kernel to its device.
 
-mod adapt;
 pub mod container;
 mod import;
 mod link;
@@ -14,7 +13,6 @@ mod llvm;
 
 use std::fmt;
 
-pub use adapt::{Target, adapt};
 pub use import::import;
 use isokern_ir::Location;
 

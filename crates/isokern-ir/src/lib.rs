@@ -50,6 +50,7 @@
 //! payload of a NaN that arithmetic produces are unspecified. Half precision is a storage format:
 //! see [`Cast::HalfToFloat`].
 
+pub mod adapt;
 pub mod analysis;
 mod builder;
 mod code;
@@ -64,6 +65,7 @@ mod module;
 mod op;
 pub mod passes;
 mod printf;
+pub mod signature;
 pub mod text;
 mod types;
 mod verify;

@@ -121,18 +121,14 @@ impl Described {
         matches!(self.0(), Ty::Scalar(Shown::Signed(_) | Shown::Unsigned(_)))
     }
 
+    pub fn element(self) -> isokern_ir::signature::Element {
+        self.0().element()
+    }
+
     /// The numbers of an element, in order. An `f16` is a float of 16 bits.
     pub fn numbers(self) -> Vec<Shown> {
-        fn collect(ty: &Ty, half: &Ty, numbers: &mut Vec<Shown>) {
-            match ty {
-                Ty::Scalar(shown) => numbers.push(*shown),
-                _ if ty == half => numbers.push(Shown::Float(Type::I16)),
-                _ => (0..).map_while(|at| ty.part(at)).for_each(|it| collect(it.0, half, numbers)),
-            }
-        }
-        let mut numbers = Vec::new();
-        collect(&self.0(), &crate::f16::ty(), &mut numbers);
-        numbers
+        let runs = self.element().runs.into_iter();
+        runs.flat_map(|run| std::iter::repeat_n(run.number, run.count as usize)).collect()
     }
 
     /// The position of a struct's or a tuple's field, if it has this type.

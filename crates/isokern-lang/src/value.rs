@@ -107,11 +107,15 @@ impl Leaves {
         self.bits(elements.len() as u64);
     }
 
+    /// Those of a plain value, in order.
+    pub fn into_bits(self) -> impl Iterator<Item = u64> {
+        self.0.into_iter().map(|leaf| if let Leaf::Bits(bits) = leaf { bits } else { 0 })
+    }
+
     /// The constants that a launch passes for a plain value.
     pub fn arguments<T: Plain>(value: &T) -> impl Iterator<Item = isokern_ir::Constant> + use<T> {
         let types = T::ty().scalars().into_iter().map(|(_, ty)| ty);
-        types.zip(Self::of(value).0).map(|(ty, leaf)| {
-            let bits = if let Leaf::Bits(bits) = leaf { bits } else { 0 };
+        types.zip(Self::of(value).into_bits()).map(|(ty, bits)| {
             isokern_ir::Constant::new(if ty == Type::Bool { Type::I8 } else { ty }, bits)
         })
     }

@@ -103,7 +103,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let name = &function.sig.ident;
     let text = name.unraw().to_string();
     let mut launch_doc = format!("Queues `{text}` for each item of the grid.");
+    let mut export_doc = format!("Gives `{text}` as a value, for a graph or a saved module.");
     if unsafety.is_some() {
+        export_doc += "\n\n# Safety\n\nAs for `launch`, in every launch that is made through it.";
         launch_doc += "\n\n# Safety\n\nThe arguments are valid for all that the kernel's `unsafe` code \
                        does with them, until the launch is over.";
     }
@@ -152,6 +154,16 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
                 #grid: #private::Grid,
             ) -> #private::Compilation #conditions {
                 Self::__kernel().compile_ahead(Self::__describe::<#(#passed),*>, #device, #grid)
+            }
+
+            #[doc = #export_doc]
+            #[allow(clippy::multiple_bound_locations, private_interfaces, private_bounds, dead_code)]
+            #[inline] #[must_use]
+            pub #unsafety fn export #declared () -> #private::Export #conditions {
+                let #describe = Self::__describe::<#(#passed),*>;
+                let #arguments = || Self::__kernel().exported(Self::__describe::<#(#passed),*>);
+                // A kernel that is not safe with all arguments has made this function unsafe.
+                unsafe { #private::Export::__new(#text, #describe, #arguments) }
             }
 
             #[doc(hidden)] #[inline] #quiet

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::compile::on_a_deep_stack;
 use crate::global::Copies;
+pub use crate::launch::Export;
 use crate::launch::{Argument, Kernel, LazyKernel};
 use crate::library::Splice;
 use crate::{BufferSlice, Error, ErrorKind, Event, Grid, Queue, Result};
@@ -150,6 +151,20 @@ pub struct BufferView<'a, T, const D: usize> {
 pub struct BufferViewMut<'a, T, const D: usize> {
     pub(crate) buffer: &'a mut BufferSlice<T>,
     pub(crate) shape: [usize; D],
+}
+
+impl<'a, T, const D: usize> BufferView<'a, T, D> {
+    #[doc(hidden)]
+    pub fn __parts(self) -> (&'a BufferSlice<T>, [usize; D]) {
+        (self.buffer, self.shape)
+    }
+}
+
+impl<'a, T, const D: usize> BufferViewMut<'a, T, D> {
+    #[doc(hidden)]
+    pub fn __parts(self) -> (&'a mut BufferSlice<T>, [usize; D]) {
+        (self.buffer, self.shape)
+    }
 }
 
 impl<T, const D: usize> Clone for BufferView<'_, T, D> {

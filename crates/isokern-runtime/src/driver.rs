@@ -21,6 +21,9 @@ use crate::{Error, ErrorKind, Limits, MemoryKind, Result};
 /// How far apart the numbers of a stream's launches may be while their outcomes are not taken.
 pub const MAX_QUEUED: usize = 2048;
 
+/// The most launches in one [run](Stream::launch_run).
+pub const MAX_RUN: usize = 256;
+
 /// What a back end found, or the reason why it could not look and what to do about it.
 pub type Discovery = std::result::Result<Found, String>;
 
@@ -208,6 +211,26 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
+/// One launch of a run.
+#[derive(Clone, Copy)]
+pub struct Launching<'a> {
+    pub code: &'a dyn Code,
+    pub geometry: &'a Geometry,
+    pub args: &'a [Arg<'a>],
+}
+
+/// Gives a run to a stream that always answers [`Launched::Queued`], one launch at a time.
+///
+/// # Safety
+///
+/// As for [`Stream::launch_run`].
+pub unsafe fn launch_each(to: &dyn Stream, first: u64, all: &[Launching<'_>]) -> Result<()> {
+    (first..).zip(all).try_for_each(|(number, it)| {
+        // SAFETY: the caller's promise.
+        unsafe { to.launch(number, it.code, it.geometry, it.args) }.map(drop)
+    })
+}
+
 pub enum Launched {
     Finished(Outcome),
     /// [`Progress::outcome`] gives the outcome.
@@ -269,6 +292,17 @@ pub trait Stream: Any + Send + Sync {
         geometry: &Geometry,
         args: &[Arg<'_>],
     ) -> Result<Launched>;
+
+    /// Whether [`launch_run`](Self::launch_run) may be called.
+    fn takes_runs(&self) -> bool {
+        false
+    }
+
+    /// Queues launches with the numbers from `first` on. The same code is likely to come again in the
+    /// same order. After an error, none is still running.
+    unsafe fn launch_run(&self, _first: u64, _: &[Launching<'_>]) -> Result<()> {
+        Err(Error::new(ErrorKind::Driver, "the stream takes one launch at a time"))
+    }
 
     /// `None` if each command is over when its method returns.
     fn progress(&self) -> Option<&dyn Progress>;

@@ -50,6 +50,8 @@ pub enum ErrorKind {
     Driver,
     /// A file could not be read or written.
     Io,
+    /// A saved module is damaged, is too large, or is from a later release.
+    InvalidModule,
 }
 
 impl Error {

@@ -28,7 +28,7 @@ impl Copies {
         kept.downcast_ref().expect("only this function fills it")
     }
 
-    pub(crate) fn definition(&self) -> &isokern_ir::Global {
+    pub fn definition(&self) -> &isokern_ir::Global {
         &self.definition
     }
 

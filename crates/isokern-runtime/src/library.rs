@@ -6,10 +6,12 @@ use isokern_ir::Geometry;
 use isokern_lang::__private::Recipe;
 
 pub use crate::buffer::untyped::Untyped;
+pub use crate::compile::ready;
 pub use crate::cpu::{HostFunction, Threads};
 use crate::grid::Shape;
 pub use crate::launch::{Argument, FieldArgument, Kernel};
 use crate::launch::{Bound, Compiled};
+pub use crate::queue::together;
 use crate::schedule::{Launch, Work};
 pub use crate::transfer::Glance;
 use crate::{Backend, Device, Error, ErrorKind, Event, Grid, Queue, Result};
@@ -35,6 +37,29 @@ pub fn items_of(grid: Grid) -> Option<u64> {
     }
 }
 
+/// A grid as numbers: its kind, two sizes and its shared bytes.
+pub fn grid_to_words(grid: Grid) -> [u64; 8] {
+    let (kind, [a, b, c], [d, e, f]) = match grid.shape {
+        Shape::Groups { count, size } => (0, count, size),
+        Shape::Items(items) => (1, items, [0; 3]),
+        Shape::Covering(items) => (2, items, [0; 3]),
+        Shape::Active => (3, [0; 3], [0; 3]),
+    };
+    [kind, a, b, c, d, e, f, grid.shared_bytes].map(|word| word as u64)
+}
+
+pub fn grid_from_words(words: [u64; 8]) -> Option<Grid> {
+    let [kind, a, b, c, d, e, f, shared_bytes] = words.map(|word| word as usize);
+    let shape = match (kind, [a, b, c], [d, e, f]) {
+        (0, count, size) => Shape::Groups { count, size },
+        (1, items, [0, 0, 0]) => Shape::Items(items),
+        (2, items, [0, 0, 0]) => Shape::Covering(items),
+        (3, [0, 0, 0], [0, 0, 0]) => Shape::Active,
+        _ => return None,
+    };
+    Some(Grid { shape, shared_bytes })
+}
+
 /// A recipe for a kernel, with the arguments of its parameters.
 pub struct Splice<'a> {
     pub recipe: &'a Recipe,
@@ -43,7 +68,9 @@ pub struct Splice<'a> {
 
 /// Whether [`run_on_host`] may be used. `isokern verify` could not compare it.
 pub fn runs_host_functions(device: &Device) -> bool {
-    device.backend() == Backend::Cpu && device.is_native() && !crate::verify::is_on()
+    device.backend() == Backend::Cpu
+        && device.driver().description().native
+        && !crate::verify::is_on()
 }
 
 /// Queues Rust code in place of a kernel. It gets the bytes of each argument.

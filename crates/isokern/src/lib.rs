@@ -100,6 +100,17 @@ pub mod field {
     };
 }
 
+/// Launches, copies and fills that are recorded once, and replayed with arguments by name.
+pub mod graph {
+    pub use isokern_module::{Bindings, Graph, GraphBuilder, GraphGrid, Kernel, Operand};
+    pub use isokern_runtime::launch::Export;
+}
+
+/// Kernels, graphs and layouts in a file, for programs in any language and machines with no compiler.
+pub mod module {
+    pub use isokern_module::{Module, ModuleBuilder, Target};
+}
+
 /// What [`Expr::stencil`], [`Expr::correlate`] and [`Expr::convolve`] take.
 pub mod stencil {
     pub use isokern_array::{Border, Window};

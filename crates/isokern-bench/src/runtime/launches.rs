@@ -1,12 +1,14 @@
 //! Many launches of a kernel that does next to nothing.
 
 use isokern::Event;
+use isokern::graph::{Bindings, Graph};
 use isokern::prelude::*;
 
 use crate::Result;
 use crate::measure::{Bench, Measurement, share_that_differ};
 
 const GROUP: usize = 256;
+const GRAPH_STEPS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wait {
@@ -45,6 +47,32 @@ pub fn beside_another_queue(bench: &Bench, count: usize, wait: Wait) -> Result<M
 /// Each launch must wait for the one before it, which is on the other queue.
 pub fn alternating(bench: &Bench, count: usize) -> Result<Measurement> {
     sums(bench, count, Wait::AtTheEnd, &[&bench.queue.device().queue()?, &bench.queue])
+}
+
+/// Ten launches make a replay. The same ten are also made one by one, with the same waits.
+pub fn as_graphs(bench: &Bench, count: usize, wait: Wait) -> Result<Measurement> {
+    let (queue, replays) = (&bench.queue, count / GRAPH_STEPS);
+    let (a, b, mut sum) =
+        (queue.upload(&[1u32; GROUP])?, queue.upload(&[2u32; GROUP])?, queue.zeros(GROUP)?);
+    let one_by_one = repeat(bench, replays, wait, |_| {
+        for _ in 1..GRAPH_STEPS {
+            add::launch(queue, one_group(), &mut sum, &a, &b)?;
+        }
+        add::launch(queue, one_group(), &mut sum, &a, &b)
+    })?;
+    let steps = (0..GRAPH_STEPS).fold(Graph::builder("sums"), |graph, _| {
+        graph.launch(add::export(), one_group(), ["sum", "a", "b"])
+    });
+    let graph = steps.build()?;
+    let measured = repeat(bench, replays, wait, |_| {
+        graph.launch(
+            queue,
+            Bindings::new().buffer_mut("sum", &mut sum).buffer("a", &a).buffer("b", &b),
+        )
+    })?;
+    let expected = (6 * count as u32).wrapping_mul(bench.runs + 1);
+    let error = share_that_differ(&queue.download(&sum)?, &[expected; GROUP]);
+    Ok(Measurement { error, others: vec![("one_by_one_ms", one_by_one.min_ms)], ..measured })
 }
 
 /// The launches take turns among the queues, and end on the bench's.

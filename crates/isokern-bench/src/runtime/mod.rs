@@ -31,6 +31,10 @@ pub const WORKLOADS: &[Workload] = &[
         launches::beside_another_queue(bench, n, AtTheEnd)
     }),
     Workload::new("launch_alternating", LAUNCHES, 0.0, launches::alternating),
+    Workload::new("graph_wait", LAUNCHES, 0.0, |bench, n| launches::as_graphs(bench, n, ForEach)),
+    Workload::new("graph_queued", LAUNCHES, 0.0, |bench, n| {
+        launches::as_graphs(bench, n, AtTheEnd)
+    }),
     Workload::new("copy_device", COPY, 0.0, |bench, n| copies::between(bench, n, Device, Device)),
     Workload::new("copy_from_pinned", COPY, 0.0, |bench, n| {
         copies::between(bench, n, Host, Device)

@@ -11,6 +11,7 @@ mod faults;
 pub(crate) mod fields;
 mod floats;
 mod globals;
+mod graphs;
 mod images;
 mod int_methods;
 mod lanes;
@@ -18,6 +19,7 @@ mod language;
 mod limits;
 mod memory;
 mod memory_order;
+mod modules;
 mod operations;
 mod pointers;
 mod printing;
@@ -99,6 +101,8 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     fields::mistakes::CASES,
     fields::scenes::CASES,
     fields::seeded::CASES,
+    graphs::CASES,
+    modules::CASES,
     seeded::CASES,
     operations::CASES,
 ];

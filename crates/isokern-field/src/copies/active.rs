@@ -45,6 +45,13 @@ fn fill_cells<T: Element, const D: usize>(mut field: FieldMut<T, D>, value: &[T]
     field[cell] = value[0];
 }
 
+/// For graphs, whose constants are values.
+#[kernel]
+pub fn fill_with<T: Element, const D: usize>(mut field: FieldMut<T, D>, value: T) {
+    let cell = field.cell();
+    field[cell] = value;
+}
+
 impl<const D: usize> TreeLevel<D> {
     /// Waits for the work on the tree, and gives how many of the level's cells are active.
     #[track_caller]

@@ -9,15 +9,15 @@ use crate::kernel::try_activate;
 use crate::{Field, FieldMut, LevelMut, TreeField, invalid};
 
 #[derive(Clone, Copy, Value)]
-struct Block<const D: usize> {
-    corner: [i32; D],
-    shape: [usize; D],
+pub(super) struct Block<const D: usize> {
+    pub corner: [i32; D],
+    pub shape: [usize; D],
 }
 
 #[func]
 impl<const D: usize> Block<D> {
     /// That of the item's element, in row-major order.
-    fn cell(self) -> [i32; D] {
+    pub fn cell(self) -> [i32; D] {
         let (mut cell, mut rest) = (self.corner, global_id().x);
         for axis in (1..D).rev() {
             cell[axis] += (rest % self.shape[axis]) as i32;
@@ -30,7 +30,7 @@ impl<const D: usize> Block<D> {
 
 /// Whether the item's element, which has this many bytes, has a bit set.
 #[func]
-fn is_set(bytes: &[u8], size: usize) -> bool {
+pub(super) fn is_set(bytes: &[u8], size: usize) -> bool {
     let mut bits = 0;
     for at in 0..size {
         bits |= bytes[global_id().x * size + at];
@@ -44,7 +44,12 @@ fn read_block<T: Element, const D: usize>(field: Field<T, D>, block: Block<D>, v
 }
 
 #[kernel]
-fn try_block<const D: usize>(level: LevelMut<D>, block: Block<D>, bytes: &[u8], size: usize) {
+pub(super) fn try_block<const D: usize>(
+    level: LevelMut<D>,
+    block: Block<D>,
+    bytes: &[u8],
+    size: usize,
+) {
     if is_set(bytes, size) {
         try_activate(level.handle, block.cell());
     }

@@ -1,9 +1,11 @@
 //! Moving values between fields and arrays.
 
 mod active;
+mod bytes;
 mod dense;
 mod listed;
 
+pub use active::fill_with;
 use isokern_array::Array;
 use isokern_lang::Element;
 use isokern_runtime::library::Untyped;

@@ -13,6 +13,25 @@ fn op<T, const D: usize>(action: Action) -> Op {
     Op::Field(Access { action, axes: D as u8, bytes: size_of::<T>() as u32 })
 }
 
+/// Room for the largest element, of which only the field's own bytes may be used.
+type AnyElement = Stored<[u8; 4096]>;
+
+fn op_on_any<const D: usize>(action: Action) -> Op {
+    Op::Field(Access { action, axes: D as u8, bytes: Access::ANY_SIZE })
+}
+
+#[func]
+#[op(op_on_any::<D>(Action::Read))]
+pub fn read_any<const D: usize>(handle: u32, cell: [i32; D]) -> &'static AnyElement {
+    unreachable!("only a kernel can have a handle, such as {handle} for {cell:?}")
+}
+
+#[func]
+#[op(op_on_any::<D>(Action::Write))]
+pub fn write_any<const D: usize>(handle: u32, cell: [i32; D]) -> &'static mut AnyElement {
+    unreachable!("only a kernel can have a handle, such as {handle} for {cell:?}")
+}
+
 macro_rules! actions {
     ($(
         $action:ident $of:ty:

@@ -20,8 +20,8 @@ pub struct LevelMut<'a, const D: usize> {
     pub(crate) borrow: PhantomData<&'a ()>,
 }
 
-handle!([const D: usize] Level [D] = [] TreeLevel<D>);
-handle!([const D: usize] LevelMut [D] = [mut] TreeLevel<D>);
+handle!([const D: usize] Level [D] = [] TreeLevel<D>, None);
+handle!([const D: usize] LevelMut [D] = [mut] TreeLevel<D>, None);
 questions!([const D: usize] Level [D]);
 questions!([const D: usize] LevelMut [D]);
 changes!([const D: usize] LevelMut [D]);

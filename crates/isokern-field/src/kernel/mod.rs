@@ -4,7 +4,7 @@ mod actions;
 mod fields;
 mod levels;
 
-pub(crate) use actions::{position, try_activate};
+pub(crate) use actions::{position, read_any, try_activate, write_any};
 pub use fields::{Addend, Field, FieldMut};
 use isokern_lang::{Vector, func};
 pub use levels::{Level, LevelMut};
@@ -50,7 +50,7 @@ impl Coordinates<1> for i32 {
 
 /// Makes a type with a `handle` a parameter of kernels, for which `launch` takes `$host`.
 macro_rules! handle {
-    ([$($generics:tt)*] $name:ident [$($passed:tt)*] = [$($borrow:tt)*] $host:ty) => {
+    ([$($generics:tt)*] $name:ident [$($passed:tt)*] = [$($borrow:tt)*] $host:ty, $element:expr) => {
         const _: () = {
             use isokern_lang::__private::{Field as Member, Leaves, Shape, Struct, Ty, WithoutPointers};
             use isokern_runtime::argument::{ArgumentList, Bind, Parameter};
@@ -71,7 +71,7 @@ macro_rules! handle {
 
             impl<$($generics)*> isokern_lang::Value for $name<'_, $($passed)*> {
                 fn ty() -> Ty {
-                    Ty::structure(Self::SHAPE, vec![u32::ty(), <()>::ty()])
+                    Ty::handle(Self::SHAPE, $element, D, !stringify!($($borrow)*).is_empty())
                 }
 
                 fn flatten(&self, leaves: &mut Leaves) {

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use growth::Usage;
 use isokern_ir::field::{Blocked, Kind, Part, Tree, pool};
+use isokern_ir::signature::Element;
 use isokern_runtime::library::{self, Untyped};
 use isokern_runtime::{Capability, Error, ErrorKind, Queue, Result};
 use rustc_hash::FxHashMap;
@@ -20,6 +21,8 @@ use rustc_hash::FxHashMap;
 /// What all the handles of a tree share.
 pub(crate) struct Shared {
     pub layout: Arc<Tree>,
+    /// By field.
+    pub elements: Vec<Element>,
     pub queue: Queue,
     /// Held while one operation's work is queued, and never during a wait: a callback that is ahead in
     /// the queue may want it.
@@ -86,7 +89,9 @@ impl Shared {
         layout
             .pools()
             .try_for_each(|pool| store.grow(queue, pool, store.first_capacity(pool, false)))?;
-        Ok(Self { layout, queue: queue.clone(), store: Mutex::new(store) })
+        let elements =
+            layout.fields.iter().map(|it| Element::packed(it.numbers.iter().copied())).collect();
+        Ok(Self { layout, elements, queue: queue.clone(), store: Mutex::new(store) })
     }
 
     pub fn lock(&self) -> Locked<'_> {

@@ -24,6 +24,11 @@ pub struct Access {
     pub bytes: u32,
 }
 
+impl Access {
+    /// As its `bytes`, this suits a field of any type.
+    pub const ANY_SIZE: u32 = u32::MAX;
+}
+
 /// Each takes a handle. A `cell` is an `I32` for each axis, and one outside the extent is a fault.
 /// A `list` is a cell of a dynamic level whose last coordinate is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -172,7 +172,10 @@ impl Survey {
             let (tree, bytes) = (&self.trees[tree], u64::from(access.bytes));
             handle.is_none_or(|handle| handle.bits() == at as u64)
                 && tree.axes == usize::from(access.axes)
-                && (bytes == 0 || field.is_some_and(|field| tree.fields[field].bytes() == bytes))
+                && (bytes == 0
+                    || field.is_some_and(|field| {
+                        access.bytes == Access::ANY_SIZE || tree.fields[field].bytes() == bytes
+                    }))
         };
         (0..self.bindings.len()).filter(fits).collect()
     }

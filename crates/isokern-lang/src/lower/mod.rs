@@ -24,6 +24,7 @@ mod pattern;
 mod place;
 mod pointer;
 mod shape;
+mod signature;
 mod splice;
 mod text;
 mod ty;

@@ -57,6 +57,24 @@ pub struct Record {
     pub(crate) offsets: Vec<u64>,
     layout: Layout,
     scalar_count: u64,
+    pub(crate) handled: Remark<Handled>,
+}
+
+/// What the handle of a field or a level stands for.
+pub(crate) struct Handled {
+    /// A level has none.
+    pub element: Option<Ty>,
+    pub axes: u8,
+    pub is_written: bool,
+}
+
+/// What only a kernel's signature cares about, so that types which differ in it are equal.
+pub(crate) struct Remark<T>(pub Option<T>);
+
+impl<T> PartialEq for Remark<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -92,6 +110,16 @@ impl Ty {
 
     pub fn structure(shape: &'static Shape, fields: Vec<Ty>) -> Ty {
         Ty::record(Kind::Struct(shape), fields)
+    }
+
+    /// A struct of a `u32` and a marker, which stands for a field or a level.
+    pub fn handle(shape: &'static Shape, element: Option<Ty>, axes: usize, is_written: bool) -> Ty {
+        let mut ty = Ty::structure(shape, vec![Ty::Scalar(Shown::Unsigned(Type::I32)), Ty::unit()]);
+        if let Ty::Record(record) = &mut ty {
+            let handled = Handled { element, axes: axes as u8, is_written };
+            Rc::get_mut(record).expect("it is new").handled = Remark(Some(handled));
+        }
+        ty
     }
 
     pub fn enumeration(
@@ -157,7 +185,9 @@ impl Ty {
             scalar_count = scalar_count.saturating_add(field.scalar_count());
         }
         let layout = Layout { size: round_up(size, align), align };
-        Ty::Record(Record { kind, fields, offsets, layout, scalar_count }.into())
+        Ty::Record(
+            Record { kind, fields, offsets, layout, scalar_count, handled: Remark(None) }.into(),
+        )
     }
 
     /// Sizes saturate, so that what is far too large is refused as too large.

@@ -149,6 +149,13 @@ impl Untyped {
         queue.copy::<u8>(BufferSlice::new(&from), BufferSlice::new_mut(&mut to))
     }
 
+    /// For the owner's handle, with a pattern whose length divides its own.
+    #[track_caller]
+    pub fn fill(&self, queue: &Queue, pattern: &[u8]) -> Result<Event> {
+        assert!((self.len() * self.size).is_multiple_of(pattern.len()));
+        queue.repeat(&self.elements, pattern)
+    }
+
     pub(crate) fn elements(&self) -> &Elements {
         &self.elements
     }

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 const SUFFIX: &str = ".isokern";
 
 /// The sources of everything between a module and its image.
-const ISOKERN: [&str; 3] =
+pub(crate) const ISOKERN: [&str; 3] =
     [isokern_ir::FINGERPRINT, isokern_codegen::FINGERPRINT, env!("ISOKERN_FINGERPRINT")];
 
 /// The toolchain has a part of its own, so that a machine without one can still find code.

@@ -14,7 +14,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use file::{create_folder, replace};
-pub(crate) use key::{Key, digest};
+pub(crate) use key::{ISOKERN, Key, digest};
 pub use trim::Usage;
 
 use crate::{Result, settings};

@@ -18,6 +18,11 @@ pub trait Compiler: Send + Sync {
     /// The hardware that its images run on, such as `x86-64-v4` or `sm_90`.
     fn target(&self) -> &str;
 
+    /// The targets of a saved module's [images](super::ready) that it can load, best first.
+    fn ready_targets(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Tells the outside compiler from every other version and build of it, without loading it.
     /// An error says why there is none: then cached images still run, and the rest is interpreted.
     fn toolchain(&self) -> Result<&str, &str>;

@@ -19,6 +19,8 @@ struct Files {
 }
 
 impl Dump {
+    pub(crate) const OFF: Self = Self(None);
+
     /// Writes the IR as the front end gave it.
     pub(super) fn begin(folder: Option<&Path>, request: &Request<'_>) -> Self {
         let Some(folder) = folder else { return Self(None) };

@@ -4,6 +4,7 @@ mod ahead;
 mod compiler;
 mod dump;
 pub(crate) mod exit;
+pub mod ready;
 mod remember;
 mod stack;
 
@@ -93,6 +94,9 @@ impl Request<'_> {
         let Options { cache, dump } = Options::get()?;
         let dump = Dump::begin(dump.as_deref(), self);
         let Some(compiler) = self.device.driver().compiler() else { return self.interpret() };
+        if let Some(code) = self.load_ready(compiler).filter(|_| !dump.is_on()) {
+            return code.map(Made::Cached);
+        }
         let source = (self.module, self.kernel, self.specialization, compiler.target());
         let cache = cache.as_ref().map(|cache| (cache, Key::new(&source)));
         // A dump shows the steps of a compilation, so there must be one.
@@ -122,6 +126,12 @@ impl Request<'_> {
         self.device.warn_once();
         let interpret = || self.device.driver().interpret(self.module, self.kernel);
         on_a_deep_stack(&interpret).map(Made::Compiled)
+    }
+
+    fn load_ready(&self, compiler: &dyn Compiler) -> Option<Result<Box<dyn Code>>> {
+        let (offer, at) = ready::find(compiler, (self.module, self.kernel), self.specialization)?;
+        // SAFETY: whoever offered it has promised that this build made it, from IR with this hash.
+        Some(exit::keep_out(|| unsafe { compiler.load(&offer[at].bytes, self.module) }))
     }
 
     fn load_cached(

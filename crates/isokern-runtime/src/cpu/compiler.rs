@@ -21,9 +21,23 @@ fn failed(reason: String) -> Error {
     Error::new(ErrorKind::Compile, reason)
 }
 
+/// An image for a level that this processor need not have.
+pub(crate) fn translate_for(
+    target: Target,
+    prepare: impl FnOnce(Tuning) -> Prepared,
+) -> Result<Vec<u8>> {
+    let compiler = CpuCompiler { target, toolchain: Toolchain::get() };
+    compiler.translate(&prepare(compiler.tuning()), &Dump::OFF)
+}
+
 impl Compiler for CpuCompiler {
     fn target(&self) -> &str {
         self.target.cpu()
+    }
+
+    fn ready_targets(&self) -> Vec<&'static str> {
+        let levels = Target::ALL.into_iter().skip_while(|&level| level != self.target);
+        levels.map(Target::cpu).collect()
     }
 
     fn toolchain(&self) -> Result<&str, &str> {

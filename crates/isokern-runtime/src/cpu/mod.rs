@@ -21,6 +21,7 @@ use crate::host::{self, HostMemory, HostStream, Runner};
 use crate::interpreter::{self, OnCallingThread};
 use crate::{Result, settings};
 use compiler::CpuCompiler;
+pub(crate) use compiler::translate_for;
 pub use host_function::{HostFunction, Threads};
 use llvm::Toolchain;
 use pool::Pool;

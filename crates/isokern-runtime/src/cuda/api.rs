@@ -111,6 +111,17 @@ impl PitchedSide {
     }
 }
 
+/// The first version of `CUDA_KERNEL_NODE_PARAMS`, which the calls without a suffix take.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Handle,
+    pub groups: [c_uint; 3],
+    pub group_size: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub parameters: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+}
+
 macro_rules! api {
     ($($name:ident = $symbol:literal($($parameter:ty),*);)*) => {
         pub struct Api {
@@ -174,6 +185,13 @@ api! {
     module_function = "cuModuleGetFunction"(&mut Handle, Handle, *const c_char);
     function_attribute = "cuFuncGetAttribute"(&mut c_int, c_int, Handle);
     set_function_attribute = "cuFuncSetAttribute"(Handle, c_int, c_int);
+    create_graph = "cuGraphCreate"(&mut Handle, c_uint);
+    add_kernel_node = "cuGraphAddKernelNode"(&mut Handle, Handle, *const Handle, usize, &KernelNode);
+    instantiate_graph = "cuGraphInstantiate"(&mut Handle, Handle, *mut Handle, *mut c_char, usize);
+    set_kernel_node = "cuGraphExecKernelNodeSetParams"(Handle, Handle, &KernelNode);
+    launch_graph = "cuGraphLaunch"(Handle, Handle);
+    destroy_executable = "cuGraphExecDestroy"(Handle);
+    destroy_graph = "cuGraphDestroy"(Handle);
     launch = "cuLaunchKernel"(
         Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
         *mut *mut c_void, *mut *mut c_void

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use isokern_ir::lower::Sites;
 
@@ -14,6 +15,8 @@ use crate::driver::Code;
 pub struct CudaCode {
     context: Context,
     module: Handle,
+    /// Unlike a handle, it is never used again.
+    pub id: u64,
     pub function: Handle,
     pub sites: Arc<Sites>,
     /// What comes before the shared memory that is sized at launch.
@@ -29,7 +32,7 @@ impl Code for CudaCode {
 impl CudaCode {
     /// # Safety
     ///
-    /// The cubin is a whole one, from the PTX that gave the sites and the size.
+    /// The cubin is a whole one, from the PTX that gave the sites and the size, or is that PTX and a zero.
     pub unsafe fn load(
         context: Context,
         cubin: &[u8],
@@ -42,9 +45,10 @@ impl CudaCode {
         context.call("load the kernel", |api| unsafe {
             (api.load_module)(&mut module, cubin.as_ptr().cast(), 0, null_mut(), null_mut())
         })?;
-        let sites = Arc::new(sites);
+        static LOADED: AtomicU64 = AtomicU64::new(0);
+        let (id, sites) = (LOADED.fetch_add(1, Ordering::Relaxed), Arc::new(sites));
         let mut code =
-            Self { context, module, function: Handle::default(), sites, fixed_shared_bytes };
+            Self { context, module, id, function: Handle::default(), sites, fixed_shared_bytes };
         // SAFETY: the module is loaded, and the name ends with a zero.
         context.call("load the kernel", |api| unsafe {
             (api.module_function)(&mut code.function, module, entry.as_ptr())

@@ -15,6 +15,7 @@ pub struct Commands {
 }
 
 /// The shape of one CUDA launch.
+#[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub groups: [u32; 3],
     pub group_size: [u32; 3],

@@ -50,9 +50,27 @@ fn library(_: &Api) -> Option<String> {
     crate::compile::library_identity(&folder.join("System32/nvcuda.dll")).ok()
 }
 
+/// The PTX, and the words of its image.
+fn emit(prepared: &Prepared) -> Result<(CString, Vec<u64>)> {
+    let ptx = ptx::emit(prepared)
+        .map_err(|refusal| Error::new(ErrorKind::Unsupported, refusal.to_string()))?;
+    let text = CString::new(ptx.text).expect("PTX holds none of the user's text");
+    Ok((text, [vec![ptx.fixed_shared_bytes], ptx.sites.to_words()].concat()))
+}
+
+/// An image for any GPU, whose driver assembles it as it loads.
+pub(crate) fn translate_to_ptx(prepare: impl FnOnce(Tuning) -> Prepared) -> Result<Vec<u8>> {
+    let (text, words) = emit(&prepare(Tuning::gpu()))?;
+    Ok(join_image(text.into_bytes_with_nul(), &words))
+}
+
 impl Compiler for Gpu {
     fn target(&self) -> &str {
         &self.identity.target
+    }
+
+    fn ready_targets(&self) -> Vec<&'static str> {
+        vec![crate::compile::ready::PTX]
     }
 
     fn toolchain(&self) -> Result<&str, &str> {
@@ -64,13 +82,11 @@ impl Compiler for Gpu {
     }
 
     fn translate(&self, prepared: &Prepared, dump: &Dump) -> Result<Vec<u8>> {
-        let ptx = ptx::emit(prepared)
-            .map_err(|refusal| Error::new(ErrorKind::Unsupported, refusal.to_string()))?;
-        dump.write("ptx", ptx.text.as_bytes());
-        let text = CString::new(ptx.text).expect("PTX holds none of the user's text");
+        let (text, words) = emit(prepared)?;
+        dump.write("ptx", text.as_bytes());
         let cubin = assemble(self.context()?, text)?;
         dump.write("cubin", &cubin);
-        Ok(join_image(cubin, &[vec![ptx.fixed_shared_bytes], ptx.sites.to_words()].concat()))
+        Ok(join_image(cubin, &words))
     }
 
     unsafe fn load(&self, image: &[u8], _: &Module) -> Result<Box<dyn Code>> {

@@ -9,7 +9,8 @@ use super::api::{self, Handle, Status};
 use super::code::CudaCode;
 use super::commands::{Commands, Shape};
 use super::context::Context;
-use crate::driver::Arg;
+use super::graph::Step;
+use crate::driver::{Arg, Launching};
 use crate::{Error, ErrorKind, Result};
 
 /// A launch with more shared memory than this must ask for it first.
@@ -67,6 +68,28 @@ pub unsafe fn launch(
         context.check(status, "launch the kernel")?;
     }
     Ok(())
+}
+
+/// Whether it can be a node of a graph: it is one CUDA launch, and needs nothing done before it.
+pub fn is_one_step(context: Context, &Launching { code, geometry, .. }: &Launching<'_>) -> bool {
+    let code: &CudaCode = code.downcast();
+    !code.sites.prints()
+        && code.fixed_shared_bytes + geometry.shared_bytes <= DEFAULT_SHARED_BYTES.into()
+        && parts(geometry.group_count(), context.hardware().grid_limit).nth(1).is_none()
+}
+
+pub fn as_step(
+    &Launching { code, geometry, args }: &Launching<'_>,
+    reports: [u64; REPORT_PARAMETERS],
+) -> Step {
+    let (code, mut words): (&CudaCode, _) = (code.downcast(), SmallVec::new());
+    parameter_words(geometry, [0; 3], args.iter().map(Arg::bits), reports, |word| words.push(word));
+    let shape = Shape {
+        groups: geometry.group_count().map(|groups| groups as u32),
+        group_size: geometry.group_size,
+        shared_bytes: (code.fixed_shared_bytes + geometry.shared_bytes) as u32,
+    };
+    Step { function: code.function, shape, words }
 }
 
 /// Lets launches have all the shared memory that the function's own arrays leave, and gives that

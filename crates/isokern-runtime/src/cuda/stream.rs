@@ -10,11 +10,14 @@ use super::api::Handle;
 use super::code::CudaCode;
 use super::commands::Commands;
 use super::fence::{CudaFence, Event};
+use super::replays::Replays;
 use super::reports::{Log, Logs, Printing, Records};
 use super::services::Services;
 use super::{copy, launch};
-use crate::driver::{Arg, Code, Fence, Launched, Outcome, Progress, Span, Stream, Transfer};
-use crate::sync::lock;
+use crate::driver::{
+    Arg, Code, Fence, Launched, Launching, Outcome, Progress, Span, Stream, Transfer,
+};
+use crate::sync::{OnceMap, lock};
 use crate::{Result, process};
 
 pub struct CudaStream {
@@ -22,12 +25,14 @@ pub struct CudaStream {
     commands: Commands,
     records: ManuallyDrop<Records>,
     logs: Mutex<Logs>,
+    /// Made for the first run of launches.
+    replays: OnceMap<(), Replays>,
 }
 
 impl CudaStream {
     pub fn new(services: &'static Services, commands: Commands) -> Result<Self> {
         let records = ManuallyDrop::new(Records::new(services)?);
-        Ok(Self { services, commands, records, logs: Mutex::default() })
+        Ok(Self { services, commands, records, logs: Mutex::default(), replays: OnceMap::new() })
     }
 
     pub fn commands(&self) -> &Commands {
@@ -93,6 +98,28 @@ impl Stream for CudaStream {
         Ok(Launched::Queued)
     }
 
+    fn takes_runs(&self) -> bool {
+        true
+    }
+
+    unsafe fn launch_run(&self, first: u64, all: &[Launching<'_>]) -> Result<()> {
+        let as_graph = || {
+            let replays = self.replays.get_or_make((), || Replays::new(self.services))?;
+            // An outcome is looked for in these too, which may hold an earlier launch's fault.
+            for number in first..first + all.len() as u64 {
+                self.records.prepare(number, &self.commands)?;
+            }
+            // SAFETY: the caller's promise, and each is one step.
+            unsafe { replays.launch(&self.commands, first, all) }
+        };
+        let suits = all.iter().all(|it| launch::is_one_step(self.commands.context, it));
+        if suits && self.or_drain(as_graph())? {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        self.or_drain(unsafe { crate::driver::launch_each(self, first, all) })
+    }
+
     fn progress(&self) -> Option<&dyn Progress> {
         Some(self)
     }
@@ -119,7 +146,8 @@ impl Progress for CudaStream {
             (outcome.printed, outcome.unprinted) =
                 lock(&self.logs).take_text(number, self.services)?;
         }
-        if let Some(record) = self.records.read(number, self.services)? {
+        let in_graph = self.replays.get(()).map_or(Ok(None), |replays| replays.fault(number))?;
+        if let Some(record) = in_graph.or(self.records.read(number, self.services)?) {
             outcome.fault = sites.read_fault(&record, geometry);
         }
         Ok(outcome)

@@ -17,11 +17,22 @@ pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Op
             "it takes a field, so it is compiled for each layout, when a launch gives it one";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    let size = group_size(kernel.definition().group_size, kernel.uses_groups, device, grid.shape)?;
+    let open = |items| kernel.open_group(device, items);
+    let size = group_size(kernel.definition().group_size, kernel.uses_groups, open, grid.shape)?;
     check_group_size(device, size)?;
     check_shared_memory(kernel.shared_bytes, device, grid.shared_bytes as u64)?;
     kernel.needs.check(kernel, device, size.map(|items| items as u32))?;
     cover(device, grid, size)
+}
+
+impl Kernel {
+    /// Refuses a grid that would suit it on no device. One for a kernel with fields must wait.
+    pub fn check_grid(&self, grid: Grid) -> Result<()> {
+        if self.uses_fields && grid.shape == Shape::Active {
+            return Ok(());
+        }
+        group_size(self.definition().group_size, self.uses_groups, |_| [1; 3], grid.shape).map(drop)
+    }
 }
 
 /// The same, for a user's own kernel.
@@ -30,7 +41,7 @@ pub fn resolve_imported(
     device: &Device,
     grid: Grid,
 ) -> Result<Option<Geometry>> {
-    let size = group_size(fixed, true, device, grid.shape)?;
+    let size = group_size(fixed, true, |items| device.driver().group_size_for(items), grid.shape)?;
     check_group_size(device, size)?;
     check_shared_memory(0, device, grid.shared_bytes as u64)?;
     cover(device, grid, size)
@@ -61,7 +72,7 @@ fn cover(device: &Device, grid: Grid, size: [u64; 3]) -> Result<Option<Geometry>
 fn group_size(
     fixed: Option<[u32; 3]>,
     uses_groups: bool,
-    device: &Device,
+    open: impl FnOnce([u64; 3]) -> [u32; 3],
     shape: Shape,
 ) -> Result<[u64; 3]> {
     let invalid = |message: &str| Err(Error::new(ErrorKind::InvalidGrid, message));
@@ -85,9 +96,7 @@ fn group_size(
              `Grid::groups(count, size)`, or `Grid::covering` with `#[kernel(group = ...)]`",
         ),
         (_, Some(fixed)) => Ok(fixed),
-        (Shape::Items(items), None) => {
-            Ok(device.driver().group_size_for(widen(items).map(|n| n.max(1))).map(u64::from))
-        }
+        (Shape::Items(items), None) => Ok(open(widen(items).map(|n| n.max(1))).map(u64::from)),
         (Shape::Covering(_), None) => invalid(
             "`Grid::covering` rounds up to the kernel's group size, but it has none; give it one \
              with `#[kernel(group = ...)]`, or use `Grid::items` or `Grid::groups`",

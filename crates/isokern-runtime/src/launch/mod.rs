@@ -3,9 +3,11 @@
 mod ahead;
 mod arguments;
 mod compiled;
+mod export;
 mod fields;
 pub(crate) mod geometry;
 mod needs;
+mod ready;
 mod shared;
 mod spliced;
 
@@ -16,6 +18,7 @@ use std::sync::{Arc, OnceLock};
 pub use arguments::Argument;
 pub(crate) use arguments::Bound;
 pub(crate) use compiled::Compiled;
+pub use export::Export;
 pub use fields::FieldArgument;
 use isokern_ir::{Module, Specialization, analysis, globals};
 
@@ -36,6 +39,7 @@ pub struct Kernel {
     needs: needs::Needs,
     /// By the device's id.
     compiled: OnceMap<(usize, Specialization), Arc<Compiled>>,
+    ready: ready::Answer,
     attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -81,12 +85,23 @@ impl Kernel {
             index,
             globals,
             compiled: OnceMap::new(),
+            ready: Default::default(),
             attachment: OnceLock::new(),
         }
     }
 
     pub fn module(&self) -> &Arc<Module> {
         &self.module
+    }
+
+    /// What its last parameters point to.
+    pub fn globals(&self) -> &[Arc<Copies>] {
+        &self.globals
+    }
+
+    /// Whether it takes a field or a level.
+    pub fn uses_fields(&self) -> bool {
+        self.uses_fields
     }
 
     /// Of the shared memory whose size is fixed.
@@ -123,6 +138,9 @@ impl Kernel {
         }
         let mut bound = Bound::default();
         bound.bind(self, device, arguments).map_err(refused)?;
+        if crate::compile::ready::is_rehearsing() {
+            return self.rehearse(device, grid).map_err(refused).and_then(|()| queue.event());
+        }
         let Some(geometry) = geometry::resolve(self, device, grid).map_err(refused)? else {
             return queue.event();
         };

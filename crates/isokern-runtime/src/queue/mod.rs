@@ -1,6 +1,7 @@
 //! Queues: where work is given its order, and waited for.
 
 mod event;
+mod together;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use event::Event;
+pub use together::together;
 
 use crate::buffer::{Access, Bytes};
 use crate::driver::Stream;
@@ -131,7 +133,7 @@ impl Queue {
         self.0.device.usable()?;
         let _span = observe::submitting(self, &work);
         // SAFETY: the caller's promise is passed on.
-        Ok(unsafe { SCHEDULER.submit(self.0.id, work, None) })
+        Ok(unsafe { SCHEDULER.submit_at(together::pace(self.0.id), self.0.id, work, None) })
     }
 
     /// For work that borrows the host's memory: it has either retired on return, or never runs.

@@ -30,7 +30,7 @@ struct Remains {
 pub(super) type Borrower<'a> = &'a mut dyn FnMut(&dyn Stream);
 
 /// What a stream waits for on the device.
-enum Leader {
+pub(super) enum Leader {
     Fence(Arc<dyn Fence>),
     /// All that it has been given so far.
     Stream(Arc<dyn Stream>),
@@ -39,6 +39,9 @@ enum Leader {
 impl<T: Threads> Locked<T> {
     /// Starts the operation whose turn it is. `lent` runs just before it, as part of it.
     pub fn start(&mut self, point: Point, lent: Option<Borrower<'_>>) {
+        if let count @ 2.. = self.run_length(point) {
+            return self.start_run(point, count);
+        }
         let timeline = self.timeline(point.queue);
         let (device, stream) = (timeline.device.clone(), timeline.stream.clone());
         let mut task = timeline.entry_mut(point.number).task.take().expect("nobody is starting it");
@@ -75,6 +78,11 @@ impl<T: Threads> Locked<T> {
         if is_users {
             self.visits.retain(|visit| visit.point != point);
         }
+        self.have_started(point);
+    }
+
+    /// Ends the turn of a thread that has started the operations up to this one.
+    pub(super) fn have_started(&mut self, point: Point) {
         let timeline = self.timeline(point.queue);
         (timeline.started, timeline.starting) = (point.number, false);
         // The thread that waits to lend the stream sleeps for an operation that only it can start.
@@ -102,7 +110,7 @@ impl<T: Threads> Locked<T> {
         self.publish(queue, remains);
     }
 
-    fn leaders(&self, point: Point) -> SmallVec<[Leader; 2]> {
+    pub(super) fn leaders(&self, point: Point) -> SmallVec<[Leader; 2]> {
         let after = &self.timelines[&point.queue].entry(point.number).after;
         let leader = |earlier: &Point| {
             let timeline = self.timelines.get(&earlier.queue)?;
@@ -224,15 +232,25 @@ impl<T: Threads> Locked<T> {
     }
 }
 
-fn progress(stream: &dyn Stream) -> &dyn Progress {
+pub(super) fn progress(stream: &dyn Stream) -> &dyn Progress {
     stream.progress().expect("only such a stream has operations in flight")
 }
 
 /// A panic must not leave an operation for ever half started.
-fn guarded<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
+pub(super) fn guarded<R>(call: impl FnOnce() -> Result<R>) -> Result<R> {
     catch_panic(call).unwrap_or_else(|panic| {
         Err(Error::new(ErrorKind::Driver, format!("a bug in isokern stopped the work: {panic}")))
     })
+}
+
+pub(super) fn follow(stream: &dyn Progress, leaders: SmallVec<[Leader; 2]>) -> Result<()> {
+    for leader in leaders {
+        match leader {
+            Leader::Fence(fence) => stream.follow(&*fence)?,
+            Leader::Stream(other) => stream.follow(&*progress(&*other).fence(false)?)?,
+        }
+    }
+    Ok(())
 }
 
 fn give(
@@ -241,12 +259,7 @@ fn give(
     task: &mut Task,
     run: impl FnOnce(&mut Work) -> Result<Option<Outcome>>,
 ) -> Result<()> {
-    for leader in leaders {
-        match leader {
-            Leader::Fence(fence) => stream.follow(&*fence)?,
-            Leader::Stream(other) => stream.follow(&*progress(&*other).fence(false)?)?,
-        }
-    }
+    follow(stream, leaders)?;
     let began = task.needs_times().then(|| stream.fence(true)).transpose()?;
     task.outcome = run(&mut task.work)?.map(Box::new);
     // The work is under way, so all that can be lost now is its time.

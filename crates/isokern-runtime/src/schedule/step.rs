@@ -128,9 +128,10 @@ impl State {
         let has_siblings = || {
             self.timelines.values().filter(|other| other.device == timeline.device).nth(1).is_some()
         };
+        let fenced = timeline.fences.back().map_or(0, |fence| fence.0);
         let mut uses = entry.task.iter().flat_map(|task| task.work.uses());
         has_an_event
-            || last.is_multiple_of(FENCE_INTERVAL)
+            || last / FENCE_INTERVAL > fenced.max(timeline.over) / FENCE_INTERVAL
             || timeline.options.watchdog.is_some()
             || uses.any(|(bytes, access)| {
                 !next.covers(bytes, access)

@@ -19,6 +19,16 @@ use crate::{Event, Result};
 
 const FEW_QUEUES: usize = 8;
 
+/// When an operation starts, if nobody waits for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    Prompt,
+    /// At the next [`Scheduler::release`].
+    Held,
+    /// The same, and together with the one before it.
+    Joined,
+}
+
 impl<T: Threads> Scheduler<T> {
     /// The work comes after `event`, as well as after all that its buffers require.
     ///
@@ -27,14 +37,46 @@ impl<T: Threads> Scheduler<T> {
     /// At its turn, the work meets the requirements of [`Stream`].
     #[track_caller]
     pub unsafe fn submit(&'static self, queue: QueueId, work: Work, event: Option<Point>) -> Event {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit_at(Pace::Prompt, queue, work, event) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`submit`](Self::submit).
+    #[track_caller]
+    pub unsafe fn submit_at(
+        &'static self,
+        pace: Pace,
+        queue: QueueId,
+        work: Work,
+        event: Option<Point>,
+    ) -> Event {
         let (completion, task) = package(work);
         let mut state = self.lock();
         let after = state.earlier(queue, &task.work, event);
         let point = state.append(queue, completion.clone(), task, after, event);
-        state.get_going(point);
+        match pace {
+            Pace::Prompt => state.get_going(point),
+            Pace::Held => {}
+            Pace::Joined => state.timeline(queue).entry_mut(point.number).joins = true,
+        }
         state.limit_backlog(queue);
         state.write_own_output(queue);
         Event::new(point, completion)
+    }
+
+    /// Sees to the operations that were held.
+    pub fn release(&'static self, queue: QueueId) {
+        let mut state = self.lock();
+        let last = state.last_of(queue).number;
+        loop {
+            let timeline = state.timeline(queue);
+            let next = Point { queue, number: timeline.started + 1 };
+            if timeline.starting || next.number > last || !state.start_if_brief(next) {
+                return state.hand_over(queue);
+            }
+        }
     }
 
     /// After an error, the work never runs.
@@ -161,7 +203,7 @@ impl State {
         task.timed = timeline.options.timed || matches!(task.work, Work::Timestamp);
         task.watched = Watched::if_profiling(&timeline.device, point);
         let weight = timeline.backlog.add(&task.work);
-        timeline.log.push_back(Entry { completion, after, weight, task: Some(task) });
+        timeline.log.push_back(Entry { completion, after, joins: false, weight, task: Some(task) });
         point
     }
 }
@@ -169,17 +211,23 @@ impl State {
 impl<T: Threads> Locked<T> {
     /// Starts a new operation if that is brief and needs no waiting, or else leaves it to the worker.
     fn get_going(&mut self, point: Point) {
+        self.start_if_brief(point);
+        self.hand_over(point.queue);
+    }
+
+    /// For an operation that nobody is starting. Says whether it did.
+    fn start_if_brief(&mut self, point: Point) -> bool {
         let timeline = self.timeline(point.queue);
-        let task = timeline.entry(point.number).task.as_ref().expect("it is new");
-        if task.work.is_brief(&timeline.device, timeline.immediate) {
-            loop {
-                match self.next_step(point, Stage::Started, |_| ()) {
-                    Some(Step::Fence(queue)) if queue == point.queue => self.fence(queue),
-                    Some(Step::Start(next)) if next == point => self.start(point, None),
-                    _ => break,
-                }
+        let task = timeline.entry(point.number).task.as_ref().expect("nobody is starting it");
+        if !task.work.is_brief(&timeline.device, timeline.immediate) {
+            return false;
+        }
+        loop {
+            match self.next_step(point, Stage::Started, |_| ()) {
+                Some(Step::Fence(queue)) if queue == point.queue => self.fence(queue),
+                Some(Step::Start(next)) if next == point => self.start(point, None),
+                step => return step.is_none(),
             }
         }
-        self.hand_over(point.queue);
     }
 }

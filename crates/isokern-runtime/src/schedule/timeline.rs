@@ -60,6 +60,8 @@ pub(super) struct Entry {
     pub completion: Arc<Completion>,
     /// Operations of other queues, one of each at most.
     pub after: SmallVec<[Point; 2]>,
+    /// It may start together with the one before it.
+    pub joins: bool,
     /// Its share of the backlog.
     pub weight: usize,
     /// `None` while a thread starts or retires it.

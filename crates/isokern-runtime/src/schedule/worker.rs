@@ -1,7 +1,7 @@
 //! The thread that starts a queue's operations when nobody else does.
 //!
 //! A queue that has an operation to start, and nobody starting one, has a worker that is awake or
-//! about to be. The exception is an operation whose submitter waits for it, and so does that itself.
+//! about to be. The exception is an operation whose submitter waits for it, or holds it back for now.
 //! Where there can be no worker, operations run when they are waited for.
 
 use std::task::Waker;

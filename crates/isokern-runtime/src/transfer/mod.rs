@@ -122,7 +122,7 @@ impl Queue {
 
     /// The caller has the right to write `to`, whose length the pattern's divides.
     #[track_caller]
-    fn repeat(&self, to: &Elements, pattern: &[u8]) -> Result<Event> {
+    pub(crate) fn repeat(&self, to: &Elements, pattern: &[u8]) -> Result<Event> {
         let Some(to) = self.own(to)? else { return self.event() };
         // SAFETY: the bytes are this device's, and the pattern divides them.
         unsafe { self.submit(Work::Fill { to: to.clone(), pattern: pattern.into() }) }

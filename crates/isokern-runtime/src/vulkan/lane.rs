@@ -88,6 +88,7 @@ struct State {
     running: VecDeque<Batch>,
     unsubmitted: usize,
     awaits_flusher: bool,
+    is_gathering: bool,
 }
 
 impl Lane {
@@ -123,7 +124,16 @@ impl Lane {
         // The timestamp of its end is about to follow, and should not wait for a submission.
         let (value, is_timed) = (batch.value, !batch.stamps.is_empty());
         state.unsubmitted += 1;
-        self.send_on(state, !is_timed).map(|()| value)
+        if state.is_gathering { Ok(value) } else { self.send_on(state, !is_timed).map(|()| value) }
+    }
+
+    /// Keeps the commands that `record` adds in one batch, unless somebody asks about them meanwhile.
+    pub fn gather(&'static self, record: impl FnOnce() -> Result<()>) -> Result<()> {
+        lock(&self.state).is_gathering = true;
+        let recorded = record();
+        let mut state = lock(&self.state);
+        state.is_gathering = false;
+        recorded.and(self.send_on(state, true))
     }
 
     /// The value at which every command so far is over.

@@ -13,7 +13,9 @@ use super::launch::{self, Reports};
 use super::reports::{Log, Logs, Printing, Records};
 use super::{copy, fill};
 use crate::Result;
-use crate::driver::{Arg, Code, Fence, Launched, Outcome, Progress, Span, Stream, Transfer};
+use crate::driver::{
+    Arg, Code, Fence, Launched, Launching, Outcome, Progress, Span, Stream, Transfer,
+};
 use crate::sync::{OnceMap, lock};
 
 pub struct VulkanStream {
@@ -82,6 +84,17 @@ impl Stream for VulkanStream {
             lock(&self.logs).add(Printing { number, end, log, interface, geometry });
         }
         Ok(Launched::Queued)
+    }
+
+    fn takes_runs(&self) -> bool {
+        true
+    }
+
+    unsafe fn launch_run(&self, first: u64, all: &[Launching<'_>]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.or_drain(
+            self.lane().gather(|| unsafe { crate::driver::launch_each(self, first, all) }),
+        )
     }
 
     fn progress(&self) -> Option<&dyn Progress> {

@@ -1,6 +1,6 @@
-//! Fits an imported kernel to the device that is to run it.
+//! Fits a kernel that was written in C++ to the device that is to run it.
 
-use isokern_ir::{
+use crate::{
     Atomic, AtomicOp, Builder, ExitKind, Function, Global, GlobalId, Inst, Layout, Module, Op,
     Order, Region, Scope, Type,
 };

@@ -1,0 +1,82 @@
+//! Runs of launches that a stream is given all at once, as a graph's are.
+
+use smallvec::SmallVec;
+
+use super::lock::Locked;
+use super::perform::{follow, guarded};
+use super::timeline::{Entry, Task};
+use super::work::{Launch, Work};
+use super::{Point, State};
+use crate::Result;
+use crate::buffer::Failure;
+use crate::driver::{Launching, MAX_QUEUED, MAX_RUN, Stream};
+use crate::threads::Threads;
+
+/// The launch of a task that needs nothing done around it.
+fn plain_launch(task: &Task) -> Option<&Launch> {
+    let Work::Launch(launch) = &task.work else { return None };
+    let is_plain = !task.needs_times()
+        && launch.compiled.verifier().is_none()
+        && launch.compiled.code().imported().is_none();
+    is_plain.then_some(launch)
+}
+
+impl State {
+    /// How many operations can start together, from the one whose turn it is.
+    #[inline]
+    pub(super) fn run_length(&self, first: Point) -> usize {
+        let timeline = &self.timelines[&first.queue];
+        let in_flight = (timeline.started - timeline.retired) as usize;
+        let is_plain = |entry: &Entry| entry.task.as_deref().and_then(plain_launch).is_some();
+        let joins = |entry: &&Entry| entry.joins && entry.after.is_empty() && is_plain(entry);
+        if timeline.immediate || timeline.submitted() == first.number {
+            return 1;
+        }
+        let can_lead = is_plain(&timeline.log[in_flight]) && timeline.stream.takes_runs();
+        let room = if can_lead { MAX_RUN.min(MAX_QUEUED - in_flight) } else { 1 };
+        1 + timeline.log.range(in_flight + 1..).take(room - 1).take_while(joins).count()
+    }
+}
+
+impl<T: Threads> Locked<T> {
+    pub(super) fn start_run(&mut self, first: Point, count: usize) {
+        let (leaders, numbers) = (self.leaders(first), first.number..first.number + count as u64);
+        let timeline = self.timeline(first.queue);
+        let take = |number| timeline.entry_mut(number).task.take().expect("nobody is starting it");
+        let tasks: SmallVec<[_; 16]> = numbers.clone().map(take).collect();
+        timeline.starting = true;
+        let stream = timeline.stream.clone();
+        let launches: SmallVec<[_; 16]> = tasks.iter().filter_map(|it| plain_launch(it)).collect();
+        let give = || {
+            follow(super::perform::progress(&*stream), leaders)?;
+            // SAFETY: it is their turn, and `starting` keeps other threads off the stream.
+            unsafe { launch_all(&*stream, first.number, &launches) }
+        };
+        let failure = self.unlocked(|| guarded(give)).err().map(Failure::new);
+        drop(launches);
+        let timeline = self.timeline(first.queue);
+        for (number, mut task) in numbers.clone().zip(tasks) {
+            task.failure = failure.clone();
+            timeline.entry_mut(number).task = Some(task);
+        }
+        self.have_started(Point { number: numbers.end - 1, ..first });
+    }
+}
+
+/// # Safety
+///
+/// As for [`Work::start`], for each.
+unsafe fn launch_all(stream: &dyn Stream, first: u64, launches: &[&Launch]) -> Result<()> {
+    let (mut args, mut ends) = (SmallVec::new(), SmallVec::<[usize; 16]>::from_elem(0, 1));
+    for launch in launches {
+        launch.bound.add_args(&mut args);
+        ends.push(args.len());
+    }
+    let each = launches.iter().zip(ends.windows(2)).map(|(launch, ends)| Launching {
+        code: launch.compiled.code(),
+        geometry: &launch.geometry,
+        args: &args[ends[0]..ends[1]],
+    });
+    // SAFETY: the caller's promise.
+    unsafe { stream.launch_run(first, &each.collect::<SmallVec<[_; 16]>>()) }
+}
