@@ -30,12 +30,18 @@ impl<T: Element> DerefMut for Array<T> {
 impl<T: Element> Array<T> {
     /// Takes over a buffer of the queue's device, as one axis.
     pub fn from_buffer(queue: &Queue, buffer: Buffer<T>) -> Result<Self> {
-        let (own, other) = (queue.device(), buffer.device());
+        Self::__in_memory(queue, Untyped::of(buffer))
+    }
+
+    /// For the C API, whose buffers have several handles. The elements have the size of a `T`.
+    #[doc(hidden)]
+    pub fn __in_memory(queue: &Queue, memory: Untyped) -> Result<Self> {
+        let (own, other) = (queue.device(), memory.device());
         if own != other {
             return Err(invalid(format!("the buffer is from {other}, but the queue is on {own}")));
         }
-        let (queue, shape) = (queue.clone(), buffer.len().__into_shape());
-        Ok(Self::new(Stored { queue, shape, columns: [Untyped::of(buffer)].into() }))
+        let (queue, shape) = (queue.clone(), memory.len().__into_shape());
+        Ok(Self::new(Stored { queue, shape, columns: [memory].into() }))
     }
 
     /// Its buffer, or a copy of that while an expression still holds it.
