@@ -224,11 +224,9 @@ impl Survey {
             let tree = &self.trees[index];
             match action {
                 // If the handle is only chosen later, it is a fault.
-                _ if action.is_of_list() && !tree.nodes[node].kind.is_dynamic() => {
-                    if is_certain {
-                        let level = tree.label(node);
-                        return Err(format!("it uses {level} as a list, which must be `dynamic`"));
-                    }
+                _ if action.is_of_list() && !tree.nodes[node].kind.is_dynamic() && is_certain => {
+                    let level = tree.label(node);
+                    return Err(format!("it uses {level} as a list, which must be `dynamic`"));
                 }
                 Action::Cell | Action::Position => _ = swept.insert((index, node)),
                 Action::Deactivate | Action::Clear => {

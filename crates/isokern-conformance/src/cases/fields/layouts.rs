@@ -107,7 +107,7 @@ fn elements_may_be_structs_and_coarse_cells_may_have_fields(queue: &Queue) -> Re
 fn a_handle_may_be_chosen_while_the_kernel_runs(queue: &Queue) -> Result<()> {
     #[kernel]
     fn choose(a: Field<i32, 2>, b: Field<i32, 2>, out: &mut [i32]) {
-        let field = if global_id().x % 2 == 0 { a } else { b };
+        let field = if global_id().x.is_multiple_of(2) { a } else { b };
         out[global_id().x] = field[[1, 1]] + field.extent()[0];
     }
     let mut a = Tree::new(queue, &small_blocks())?.field("x")?;
