@@ -9,6 +9,7 @@ mod agree;
 mod case;
 mod cases;
 pub mod expect;
+pub mod fuzz;
 mod lacking;
 pub mod seeded;
 pub mod tally;
@@ -17,6 +18,7 @@ mod verdict;
 
 pub use case::Case;
 pub use cases::fields::seeded::fields_agree;
+pub use cases::modules::{run_sample_module, sample_module};
 pub use verdict::{TIME_LIMIT, Verdict, cannot_run};
 
 /// Every case of the suite.

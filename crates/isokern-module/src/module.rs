@@ -127,6 +127,8 @@ impl Module {
     }
 
     /// Waits for the work that writes this device's copy of a global, and gives all of it as `T`s.
+    ///
+    /// The name is that of its `static`, with as much of its path as tells it from the others.
     #[track_caller]
     pub fn read_global<T: Element>(&self, queue: &Queue, name: &str) -> Result<Vec<T>> {
         let (start, variable) = self.__global(queue.device(), name)?;
@@ -158,7 +160,13 @@ impl Module {
     #[doc(hidden)]
     pub fn __global(&self, device: &Device, name: &str) -> Result<(*mut u8, &Variable)> {
         let variables = &self.shared.variables;
-        let index = find("global", name, variables.all.iter().map(|it| it.symbol.as_str()))?;
+        let symbols = variables.all.iter().map(|it| it.symbol.as_str());
+        let is_last_part =
+            |symbol: &str| symbol.strip_suffix(name).is_some_and(|it| it.ends_with("::"));
+        let index = find("global", name, symbols.clone()).or_else(|error| {
+            let mut ending = symbols.enumerate().filter(|it| is_last_part(it.1));
+            ending.next().filter(|_| ending.next().is_none()).map(|it| it.0).ok_or(error)
+        })?;
         Ok((variables.on(device, index)?, &variables.all[index]))
     }
 

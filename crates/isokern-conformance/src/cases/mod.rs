@@ -19,7 +19,7 @@ mod language;
 mod limits;
 mod memory;
 mod memory_order;
-mod modules;
+pub(crate) mod modules;
 mod operations;
 mod pointers;
 mod printing;

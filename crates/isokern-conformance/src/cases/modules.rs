@@ -22,11 +22,29 @@ fn weigh<T: Number>(values: &mut [T]) {
 }
 const WEIGH_LINE: u32 = line!() - 5;
 
-fn everything() -> Result<ModuleBuilder> {
+/// It has many forms of the IR, so that the stored modules hold each release to them.
+#[kernel(group = 32)]
+fn blend(mut image: ViewMut<f32, 2>, scale: f32) {
+    let (mut tile, at) = (shared::<f32, 32>(), local_id().x);
+    tile[at] = (at as f32 * scale).sqrt().exp();
+    barrier();
+    let total = (0..at).fold(0.0, |sum, other| sum + tile[31 - other].floor());
+    assert!(scale >= 0.0, "the scale is {scale:>8.2}");
+    if scale > 100.0 {
+        println!("item {at} has {total}");
+    }
+    image[[at / 8, at % 8]] = total;
+}
+
+/// What the first format's release wrote. It must load for ever, and is never made again.
+pub const FORMAT_1: &[u8] = include_bytes!("format-1.ikm");
+
+pub fn sample_module() -> Result<ModuleBuilder> {
     let kernels = Module::builder()
         .kernel(weigh::export::<f32>())
         .kernel(weigh::export::<u8>().named("weigh_bytes"));
     Ok(kernels
+        .kernel(blend::export())
         .kernel(scale_add::export())
         .graph(&chain(3)?)
         .graph(&harvest()?)
@@ -39,7 +57,7 @@ fn loaded(builder: &ModuleBuilder) -> Result<Module> {
 }
 
 fn kernels_share_the_globals_of_their_loading(queue: &Queue) -> Result<()> {
-    let (module, other) = (loaded(&everything()?)?, loaded(&everything()?)?);
+    let (module, other) = (loaded(&sample_module()?)?, loaded(&sample_module()?)?);
     let (mut floats, mut bytes) = (queue.upload(&[3.0f32, 3.0])?, queue.upload(&[9u8, 9])?);
     module.kernel("weigh")?.launch(
         queue,
@@ -68,8 +86,25 @@ fn kernels_share_the_globals_of_their_loading(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-fn graphs_and_layouts_run(queue: &Queue, builder: &ModuleBuilder) -> Result<()> {
-    let module = loaded(builder)?;
+/// Launches all but `weigh_bytes`, and checks the results.
+pub fn run_sample_module(queue: &Queue, module: &Module) -> Result<()> {
+    let (mut image, mut floats) = (queue.zeros::<f32>(32)?, queue.upload(&[3.0f32; 2])?);
+    module.kernel("blend")?.launch(
+        queue,
+        Grid::covering(32),
+        Bindings::new().view_mut("image", image.view_mut([4, 8])?).value("scale", 0.0f32),
+    )?;
+    assert_same(&queue.download(&image)?, (0..32).map(|at| at as f32));
+    module.kernel("weigh")?.launch(
+        queue,
+        Grid::items(2),
+        Bindings::new().buffer_mut("values", &mut floats),
+    )?;
+    assert_eq!(
+        (queue.download(&floats)?, module.read_global(queue, "LAUNCHES")?),
+        (vec![1.5, 12.0], vec![41u32])
+    );
+
     let (tree, mut sum) = (Tree::new(queue, &module.layout::<1>("soil")?)?, queue.zeros::<i32>(1)?);
     let mut bindings = Bindings::new();
     bindings.tree(&tree).buffer_mut("sum", &mut sum).value("step", 9).value("seeds", 3usize);
@@ -86,22 +121,27 @@ fn graphs_and_layouts_run(queue: &Queue, builder: &ModuleBuilder) -> Result<()> 
 }
 
 fn graphs_and_layouts_come_back(queue: &Queue) -> Result<()> {
-    graphs_and_layouts_run(queue, &everything()?)
+    run_sample_module(queue, &loaded(&sample_module()?)?)
 }
 
 /// Only `cuda` takes it, and the others pass it over.
 fn ready_ptx_gives_the_same(queue: &Queue) -> Result<()> {
-    graphs_and_layouts_run(queue, &everything()?.ready_for(&[Target::Cuda]))
+    run_sample_module(queue, &loaded(&sample_module()?.ready_for(&[Target::Cuda]))?)
+}
+
+fn a_module_of_the_first_format_runs(queue: &Queue) -> Result<()> {
+    // SAFETY: it was made from the safe kernels here.
+    run_sample_module(queue, &unsafe { Module::from_bytes(FORMAT_1) }?)
 }
 
 fn a_mistake_is_reported_when_the_module_is_made(_: &Queue) -> Result<()> {
     let twice = Module::builder().kernel(weigh::export::<f32>()).kernel(weigh::export::<u8>());
-    let again = Module::builder().kernel(loaded(&everything()?)?.kernel("weigh")?);
+    let again = Module::builder().kernel(loaded(&sample_module()?)?.kernel("weigh")?);
     assert_refused(twice.to_bytes(), "two kernels are named `weigh`");
     assert_refused(again.to_bytes(), "cannot be saved in another");
-    assert_refused(everything()?.graph(&chain(1)?).to_bytes(), "two graphs named `chain`");
-    assert_refused(everything()?.layout("bad", &blocks().dense([0])).to_bytes(), "at least 1");
-    assert_refused(everything()?.group_size("wiegh", 64).to_bytes(), "no kernel named");
+    assert_refused(sample_module()?.graph(&chain(1)?).to_bytes(), "two graphs named `chain`");
+    assert_refused(sample_module()?.layout("bad", &blocks().dense([0])).to_bytes(), "at least 1");
+    assert_refused(sample_module()?.group_size("wiegh", 64).to_bytes(), "no kernel named");
     Ok(())
 }
 
@@ -109,5 +149,6 @@ cases![
     kernels_share_the_globals_of_their_loading,
     graphs_and_layouts_come_back,
     ready_ptx_gives_the_same,
+    a_module_of_the_first_format_runs,
     a_mistake_is_reported_when_the_module_is_made,
 ];

@@ -26,6 +26,7 @@ mod idle;
 mod language;
 mod lifetime;
 mod log;
+mod modules;
 mod native;
 mod opencl;
 mod output;
@@ -71,6 +72,7 @@ const SUITES: &[fn() -> Vec<suite::Entry>] = &[
     backlog::suite,
     arrays::suite,
     fields::suite,
+    modules::suite,
     checker::suite,
 ];
 
