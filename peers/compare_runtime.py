@@ -60,6 +60,16 @@ def print_launches(ours: Side, peers: list[Side], as_speed: bool) -> None:
     print_table([*heading, "Times as fast" if as_speed else "Time over peer's", "By round"], rows)
 
 
+def print_graphs(ours: Side) -> None:
+    rows = []
+    for name in names(ours, "graph"):
+        sides = [field(ours, name, "one_by_one_ms"), ours.times(name)]
+        replays = field(ours, name, "size")[0] / 10
+        cells = [f"{1e3 * min(times) / replays:.2f}" for times in sides]
+        rows.append([name, *cells, *ratios(*sides)])
+    print_table(["Ten launches", "One by one, µs", "Graph, µs", "Times as fast", "By round"], rows)
+
+
 def print_copies(ours: Side, peer: Side | None) -> None:
     rows = []
     for name in names(ours, "copy"):
@@ -122,6 +132,7 @@ def main() -> None:
     print(f"{ours.version()}\n")
     print_launches(ours, peers, as_speed=on_cpu)
     print_copies(ours, None if on_cpu else peers[0])
+    print_graphs(ours)
     print_first_launches(ours)
     used, rested = max(field(ours, "idle", "median_ms")), field(ours, "idle", "size")[0]
     print(f"Idle for {rested} ms after a launch, the process ran for {used:.2f} ms.")

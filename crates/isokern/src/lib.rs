@@ -233,6 +233,14 @@ pub struct StencilGuide;
 #[doc = include_str!("../../../docs/fields.md")]
 pub struct FieldGuide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/graphs.md")]
+pub struct GraphGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/modules.md")]
+pub struct ModuleGuide;
+
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
