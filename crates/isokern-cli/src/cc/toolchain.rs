@@ -17,6 +17,8 @@ pub struct Toolchain {
     /// Clang's own headers are here.
     pub resources: PathBuf,
     pub headers: PathBuf,
+    /// The C API's headers, in a checkout. An installation has them among the others.
+    api_headers: Option<PathBuf>,
     /// The folder of the command itself.
     own: PathBuf,
     is_verbose: bool,
@@ -30,9 +32,12 @@ impl Toolchain {
             .parent()
             .ok_or("the command is in no folder")?
             .to_owned();
-        let in_checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../isokern-hip/include");
-        let headers = holding([own.join("../include/isokern-cc"), in_checkout], "cuda_runtime.h")?;
-        Ok(Self { clang, resources, headers, own, is_verbose })
+        let in_checkout = |folder| Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder);
+        let folders = [own.join("../include/isokern-cc"), in_checkout("isokern-hip/include")];
+        let headers = holding(folders, "cuda_runtime.h")?;
+        let api_headers =
+            (!headers.join("isokern.h").is_file()).then(|| in_checkout("isokern-capi/include"));
+        Ok(Self { clang, resources, headers, api_headers, own, is_verbose })
     }
 
     /// The folder that holds the library: in an installation, or where Cargo leaves it.
@@ -41,7 +46,11 @@ impl Toolchain {
     }
 
     pub fn clang(&self) -> Command {
-        Command::new(&self.clang)
+        let mut command = Command::new(&self.clang);
+        if let Some(folder) = &self.api_headers {
+            command.arg("-I").arg(folder);
+        }
+        command
     }
 
     /// Runs a tool, which says itself why it fails.
