@@ -10,13 +10,18 @@
 
 #![cfg(target_os = "linux")]
 
+mod api;
 mod callers;
 mod context;
 mod cooperation;
+mod copies;
 mod devices;
 mod events;
+mod graphs;
+mod kernels;
 mod launch;
 mod memory;
+mod modules;
 mod pools;
 mod programs;
 mod status;
