@@ -97,11 +97,16 @@ fn check_element(element: &Element) -> Read<()> {
 }
 
 fn check_signature(
-    Signature { parameters, sources, .. }: &Signature,
+    Signature { parameters, sources, is_cxx, aligns, .. }: &Signature,
     variables: usize,
 ) -> Read<()> {
     require(parameters.len().max(sources.len()) <= MOST_PARAMETERS, || {
         format!("there are over {MOST_PARAMETERS} parameters")
+    })?;
+    let is_align = |align: &u64| align.is_power_of_two() && *align <= MOST_VALUE_BYTES;
+    let count = if *is_cxx { parameters.len() } else { 0 };
+    require(aligns.len() == count && aligns.iter().all(is_align), || {
+        "the alignments do not suit the parameters".into()
     })?;
     check_names("parameters", parameters.iter().map(|it| &it.name))?;
     for Parameter { name, takes, .. } in parameters {
