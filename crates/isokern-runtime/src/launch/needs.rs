@@ -7,6 +7,7 @@ use isokern_ir::{
 
 use super::Kernel;
 use crate::compile::on_a_deep_stack;
+use crate::compile::ready::OPEN_GROUP;
 use crate::device::Capabilities;
 use crate::sync::{OnceMap, catch_panic};
 use crate::{Capability, Device, Error, ErrorKind, Result};
@@ -29,6 +30,10 @@ impl Needs {
         if missing.is_empty() {
             return Ok(());
         }
+        self.reachable(kernel, group_size)?.refuse(missing, &kernel.module, device)
+    }
+
+    fn reachable(&self, kernel: &Kernel, group_size: [u32; 3]) -> Result<&Uses> {
         let specialization = Specialization { group_size, ragged: [true; 3], disjoint: false };
         let reachable = || {
             let prepared = prepare(&kernel.module, kernel.index, &specialization, &Tuning::gpu());
@@ -39,7 +44,19 @@ impl Needs {
                 Error::new(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}"))
             })
         };
-        self.reachable.get_or_make(group_size, reachable)?.refuse(missing, &kernel.module, device)
+        self.reachable.get_or_make(group_size, reachable)
+    }
+}
+
+impl Kernel {
+    /// What a device must have to run it. With fields, that is all that its own code names.
+    pub fn capabilities(&self) -> Result<Vec<Capability>> {
+        let (written, fixed) = (&self.needs.written, self.definition().group_size);
+        let used = match self.uses_fields {
+            true => written,
+            false => self.needs.reachable(self, fixed.unwrap_or(OPEN_GROUP))?,
+        };
+        Ok(written.all.iter().filter(|&capability| used.all.contains(capability)).collect())
     }
 }
 
