@@ -13,7 +13,7 @@ use crate::cooperation::Turns;
 use crate::pools::Pools;
 use crate::status::{Result, Status, say};
 use crate::streams::Streams;
-use crate::{callers, events, lock, programs};
+use crate::{callers, events, graphs, lock, modules, programs};
 
 static CONTEXTS: OnceLock<Result<Vec<Context>>> = OnceLock::new();
 
@@ -142,6 +142,11 @@ impl Context {
         self.health()
     }
 
+    /// The code for work that could not be queued.
+    pub fn refusal(&self, error: Error) -> Status {
+        self.failed(error).err().unwrap_or(Status::UNKNOWN)
+    }
+
     pub fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<*mut u8> {
         let pointer = cxx::allocate(&self.device, kind, bytes)?;
         lock(&self.allocations).extend(Some(pointer.addr()).filter(|&address| address != 0));
@@ -156,6 +161,8 @@ impl Context {
     /// As documented, it leaves what came from the pools.
     pub fn reset(&'static self) {
         _ = self.streams.synchronize(self);
+        graphs::destroy_all(self);
+        modules::unload_all(self);
         self.streams.destroy_all(self);
         self.turns.forget();
         events::destroy_all(self);

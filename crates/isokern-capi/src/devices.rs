@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use isokern_runtime::{Backend, Capability, Device, MemoryKind};
 
 use crate::context::Context;
+use crate::graphs::capture;
 use crate::status::{Out, Status, call};
 
 /// Programs size their grids by this, and one block could not race with another.
@@ -102,7 +103,11 @@ unsafe extern "C" fn isokernRtDeviceName(device: c_int, name: *mut u8, room: usi
 
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtDeviceSynchronize() -> c_int {
-    call(|| Context::current().and_then(|context| context.streams.synchronize(context)))
+    call(|| {
+        let context = Context::current()?;
+        capture::forbid_on_device(context)?;
+        context.streams.synchronize(context)
+    })
 }
 
 #[unsafe(no_mangle)]

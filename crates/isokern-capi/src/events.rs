@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::{c_int, c_uint};
 use std::sync::Mutex;
 
-use isokern_runtime::cxx;
+use isokern_runtime::{Queue, cxx};
 
 use crate::context::Context;
+use crate::graphs::capture::{self, Mark};
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
 use crate::streams::{Handle, Stream, new_handle};
@@ -22,11 +23,19 @@ struct Event {
     is_timed: bool,
     /// The last record. One that was never recorded counts as over.
     record: Option<isokern_runtime::Event>,
+    /// In its place, if the stream was capturing.
+    mark: Option<Mark>,
 }
 
 fn find(handle: Handle) -> Result<Event> {
     let event = lock(&BY_HANDLE).get(&handle).cloned().ok_or(Status::INVALID_HANDLE)?;
     event.context.health().map(|()| event)
+}
+
+/// One that stands for real work, and so can be waited for.
+fn find_real(handle: Handle) -> Result<Event> {
+    let event = find(handle)?;
+    event.mark.as_ref().map_or(Ok(()), |mark| Err(mark.misused())).map(|()| event)
 }
 
 pub fn destroy_all(context: &Context) {
@@ -42,7 +51,7 @@ extern "C" fn isokernRtEventCreate(event: Out<Handle>, flags: c_uint) -> c_int {
         }
         event.set(|| {
             let handle = new_handle();
-            lock(&BY_HANDLE).insert(handle, Event { context, is_timed, record: None });
+            lock(&BY_HANDLE).insert(handle, Event { context, is_timed, record: None, mark: None });
             Ok(handle)
         })
     })
@@ -60,9 +69,12 @@ extern "C" fn isokernRtEventRecord(handle: Handle, stream: Handle) -> c_int {
         if event.context.number != stream.context.number {
             return Err(Status::INVALID_HANDLE);
         }
-        let record = stream
-            .give(|queue| if event.is_timed { cxx::timestamp(queue) } else { queue.event() })?;
-        lock(&BY_HANDLE).get_mut(&handle).ok_or(Status::INVALID_HANDLE)?.record = Some(record);
+        let mark = capture::mark(&stream)?;
+        let record =
+            |queue: &Queue| if event.is_timed { cxx::timestamp(queue) } else { queue.event() };
+        let record = mark.is_none().then(|| stream.give(record)).transpose()?;
+        *lock(&BY_HANDLE).get_mut(&handle).ok_or(Status::INVALID_HANDLE)? =
+            Event { record, mark, ..event };
         Ok(())
     })
 }
@@ -71,6 +83,9 @@ extern "C" fn isokernRtEventRecord(handle: Handle, stream: Handle) -> c_int {
 extern "C" fn isokernRtStreamWaitEvent(stream: Handle, event: Handle) -> c_int {
     call(|| {
         let (stream, event) = (Stream::find(stream)?, find(event)?);
+        if capture::wait(&stream, event.mark.as_ref(), event.record.is_some())? {
+            return Ok(());
+        }
         // Even a wait for nothing takes its turn, and so on the legacy stream orders the others.
         stream.give(|queue| event.record.map_or(Ok(()), |record| queue.wait_for(&record)))
     })
@@ -79,7 +94,7 @@ extern "C" fn isokernRtStreamWaitEvent(stream: Handle, event: Handle) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtEventSynchronize(event: Handle) -> c_int {
     call(|| {
-        let Event { context, record, .. } = find(event)?;
+        let Event { context, record, .. } = find_real(event)?;
         record.map_or(Ok(()), |record| record.wait()).or_else(|error| context.failed(error))?;
         context.streams.collect_errors(context)
     })
@@ -87,7 +102,7 @@ extern "C" fn isokernRtEventSynchronize(event: Handle) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtEventQuery(event: Handle) -> c_int {
-    call(|| match find(event)? {
+    call(|| match find_real(event)? {
         Event { record: Some(record), .. } if !record.is_finished() => Err(Status::NOT_READY),
         Event { context, .. } => context.streams.collect_errors(context),
     })
@@ -98,7 +113,7 @@ extern "C" fn isokernRtEventElapsed(milliseconds: Out<f32>, start: Handle, end: 
     call(|| {
         milliseconds.set(|| {
             let record = |handle| {
-                find(handle)
+                find_real(handle)
                     .and_then(|it| it.record.filter(|_| it.is_timed).ok_or(Status::INVALID_HANDLE))
             };
             let records = [record(start)?, record(end)?];

@@ -1,192 +1,56 @@
 //! Launching kernels.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::ffi::{c_int, c_uint};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::ffi::c_int;
+use std::sync::Arc;
 
 use isokern_hip::container::Binding;
-use isokern_ir::adapt::{Target, adapt};
-use isokern_ir::{Constant, Type};
-use isokern_runtime::launch::{Argument, Kernel};
-use isokern_runtime::{Capability, Grid, MemoryKind, PointerInfo};
+use isokern_runtime::{Grid, Queue};
 use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::cooperation::GridBarrier;
-use crate::devices::Shapes;
-use crate::lock;
-use crate::programs::{Image, kernel_at};
-use crate::status::{Out, Result, Status, call, say};
+use crate::graphs::{Operation, capture};
+use crate::kernels::{Dim3, Loaded, load};
+use crate::status::{Out, Result, Status, call, say, valid};
 use crate::streams::{Handle, PER_THREAD, Stream};
 
-/// By what the host's code knows each by, and the number of the context.
-static LOADED: Mutex<BTreeMap<(usize, usize), Arc<Loaded>>> = Mutex::new(BTreeMap::new());
-
-/// The clock is counted and not measured, so that all devices agree.
-const TICKS_A_LAUNCH: u64 = 1 << 20;
-
-/// A kernel that is ready for one device.
-struct Loaded {
-    kernel: Kernel,
-    image: &'static Image,
-    parameters: Vec<(Binding, Type)>,
-    most_items: usize,
-    constant_bytes: u64,
-    /// It follows pointers in memory, and the host knows managed memory by other addresses.
-    may_go_astray: bool,
+/// A launch that has been checked, with a copy of its arguments.
+#[derive(Clone)]
+pub struct Launch {
+    pub context: &'static Context,
+    /// What the host's code knows the kernel by.
+    pub kernel: usize,
+    pub sizes: [Dim3; 2],
+    pub shared_bytes: usize,
+    loaded: Arc<Loaded>,
+    grid: Grid,
+    is_cooperative: bool,
+    /// For each parameter, or 0 if it is no part of an argument.
+    bits: SmallVec<[u64; 16]>,
 }
 
-/// For when a library that was unloaded leaves its addresses to another.
-pub fn forget(kernel: usize) {
-    lock(&LOADED).retain(|&(known, _), _| known != kernel);
-}
-
-fn load(address: usize, context: &Context) -> Result<Arc<Loaded>> {
-    if let Some(loaded) = lock(&LOADED).get(&(address, context.number)) {
-        return Ok(loaded.clone());
-    }
-    let (image, name) = kernel_at(address)?;
-    let (program, device) = (image.program()?, &context.device);
-    let missing = || {
-        Status::INVALID_FUNCTION
-            .because(format!("`{}` has no device code", isokern_hip::demangle(&name)))
-    };
-    let stored = program.kernels.iter().find(|kernel| kernel.symbol == name).ok_or_else(missing)?;
-    let damaged = |why: &dyn std::fmt::Display| {
-        Status::INVALID_IMAGE.because(format!("a kernel cannot be read: {why}"))
-    };
-    let mut module = isokern_ir::parse(&stored.module).map_err(|error| damaged(&error))?;
-    isokern_ir::verify(&module).map_err(|error| damaged(&error))?;
-    if module.kernels.iter().map(|kernel| kernel.parameters.len()).ne([stored.bindings.len()]) {
-        return Err(damaged(&"its parameters do not match their bindings"));
-    }
-    let constant = |binding: &Binding| match *binding {
-        Binding::Variable(index) => {
-            Some(&program.variables[index as usize]).filter(|it| it.is_constant)
-        }
-        Binding::Argument { .. } | Binding::Clock | Binding::GridBarrier => None,
-    };
-    let target = Target {
-        checks: context.checks(),
-        has_sequential_order: device.supports(Capability::OrderSeqCst),
-        has_system_scope: device.supports(Capability::ScopeSystem),
-    };
-    adapt(&mut module, target, |index| constant(&stored.bindings[index]).is_some());
-    let function = &module[module.kernels[0].function];
-    let types = function.body.params.iter().map(|&param| function.ty(param));
-    let loaded = Loaded {
-        image,
-        parameters: stored.bindings.iter().copied().zip(types).collect(),
-        most_items: Shapes::of(device).block_threads.min(stored.most_items as usize),
-        constant_bytes: stored.bindings.iter().filter_map(constant).map(|it| it.bytes).sum(),
-        may_go_astray: module.kernels[0].indirect && !device.supports(Capability::HostPointers),
-        kernel: Kernel::new(module, 0)?,
-    };
-    Ok(lock(&LOADED).entry((address, context.number)).or_insert(Arc::new(loaded)).clone())
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Dim3([c_uint; 3]);
-
-impl Loaded {
-    fn has_grid_barrier(&self) -> bool {
-        self.parameters.iter().any(|&(binding, _)| binding == Binding::GridBarrier)
-    }
-
-    fn grid(
-        &self,
-        context: &Context,
-        [grid, block]: [Dim3; 2],
-        shared_bytes: usize,
-    ) -> Result<Grid> {
-        let [grid, block] = [grid, block].map(|size| size.0.map(|along| along as usize));
-        let most = Shapes::of(&context.device);
-        let fits = |size: [usize; 3], most: [usize; 3]| {
-            (0..3).all(|axis| (1..=most[axis]).contains(&size[axis]))
-        };
-        let items = || block.iter().product::<usize>();
-        if !fits(grid, most.grid) || !fits(block, most.block) || items() > most.block_threads {
-            return Err(Status::INVALID_CONFIGURATION);
-        }
-        let all_shared = shared_bytes.saturating_add(self.kernel.shared_bytes() as usize);
-        if all_shared > context.device.limits().shared_bytes {
-            return Err(Status::INVALID_CONFIGURATION);
-        } else if items() > self.most_items {
-            return Err(Status::INVALID_VALUE);
-        }
-        Ok(Grid::groups(grid, block).shared_bytes(shared_bytes))
-    }
-
+impl Launch {
+    /// `resident` is how many blocks run at once, if the launch is cooperative.
+    ///
     /// # Safety
     ///
     /// `given` is null, or has a pointer to each of the kernel's arguments.
-    unsafe fn argument(
-        &self,
-        context: &'static Context,
+    pub unsafe fn new(
+        kernel: usize,
+        sizes @ [blocks, block]: [Dim3; 2],
+        shared_bytes: usize,
         given: *const *const u8,
-        barrier: Option<&GridBarrier>,
-        (binding, ty): (Binding, Type),
-    ) -> Result<Argument<'static>> {
-        let (index, offset) = match binding {
-            Binding::Variable(index) => {
-                return Ok(Argument::pointer(self.image.variable(context, index as usize)?));
-            }
-            Binding::Clock => {
-                static TICKS: AtomicU64 = AtomicU64::new(0);
-                return Ok(Argument::scalar(TICKS.fetch_add(TICKS_A_LAUNCH, Relaxed)));
-            }
-            Binding::GridBarrier => {
-                return Ok(Argument::any_pointer(barrier.map_or(0, |it| it.words.addr() as u64)));
-            }
-            Binding::Argument { .. } if given.is_null() => return Err(Status::INVALID_VALUE),
-            Binding::Argument { index, offset } => (index as usize, offset as usize),
+        resident: Option<u64>,
+    ) -> Result<Self> {
+        let context = Context::working()?;
+        let loaded = load(kernel, context)?;
+        let fitting = |grid| {
+            let count = blocks.0.map(u64::from).iter().product::<u64>();
+            let fits = resident.is_none_or(|most| count <= most);
+            fits.then_some(grid).ok_or(Status::COOPERATIVE_LAUNCH_TOO_LARGE)
         };
-        let mut bytes = [0; 8];
-        // SAFETY: the caller's promise, and the binding is for a part of that argument.
-        unsafe {
-            given.add(index).read().add(offset).copy_to(bytes.as_mut_ptr(), ty.bytes() as usize)
-        };
-        let bits = u64::from_le_bytes(bytes);
-        if ty != Type::Ptr {
-            return Ok(Argument::scalar(Constant::new(ty, bits)));
-        }
-        let info = || PointerInfo::of(std::ptr::without_provenance::<u8>(bits as usize));
-        if self.may_go_astray && info().is_some_and(|info| info.kind() == MemoryKind::Shared) {
-            return Err(Status::NOT_SUPPORTED.because(format!(
-                "cannot launch kernel `{}`: it follows pointers that it finds in memory and is given \
-                 managed memory, which {} knows by other addresses than the host (`host-pointers`)",
-                self.kernel.module().kernels[0].name, context.device
-            )));
-        }
-        Ok(Argument::any_pointer(bits))
-    }
-}
-
-/// `resident` is how many blocks run at once, if the launch is cooperative.
-///
-/// # Safety
-///
-/// `given` is null, or has a pointer to each of the kernel's arguments.
-unsafe fn launch(
-    kernel: usize,
-    (sizes @ [blocks, block], shared_bytes, stream): Configuration,
-    given: *const *const u8,
-    resident: Option<u64>,
-) -> Result {
-    let (context, stream) = (Context::working()?, Stream::find(stream)?);
-    if stream.context.number != context.number {
-        return Err(Status::INVALID_HANDLE);
-    }
-    let loaded = load(kernel, context)?;
-    let fitting = |grid| {
-        let count = blocks.0.map(u64::from).iter().product::<u64>();
-        let fits = resident.is_none_or(|most| count <= most);
-        fits.then_some(grid).ok_or(Status::COOPERATIVE_LAUNCH_TOO_LARGE)
-    };
-    let grid = loaded.grid(context, sizes, shared_bytes).and_then(fitting).inspect_err(|_| {
+        let grid = loaded.grid(context, sizes, shared_bytes).and_then(fitting).inspect_err(|_| {
         // Few programs look at the code, and `isokern check` would only say that nothing ran.
         if context.checks() {
             say(format!(
@@ -195,18 +59,75 @@ unsafe fn launch(
             ));
         }
     })?;
-    let needs_barrier = resident.is_some() && loaded.has_grid_barrier();
-    let barrier = needs_barrier.then(|| GridBarrier::new(context)).transpose()?;
-    // SAFETY: the caller passes the kernel's arguments.
-    let argument = |&it| unsafe { loaded.argument(context, given, barrier.as_ref(), it) };
-    let arguments =
-        loaded.parameters.iter().map(argument).collect::<Result<SmallVec<[_; 16]>>>()?;
-    stream.give(|queue| {
-        barrier.iter().try_for_each(|barrier| barrier.clear(queue))?;
+        let mut bits = SmallVec::new();
+        for &(binding, ty) in &loaded.parameters {
+            let mut bytes = [0; 8];
+            if let Binding::Argument { index, offset } = binding {
+                valid(!given.is_null())?;
+                // SAFETY: the caller's promise, and the binding is for a part of that argument.
+                unsafe {
+                    let argument = given.add(index as usize).read();
+                    valid(!argument.is_null())?;
+                    argument.add(offset as usize).copy_to(bytes.as_mut_ptr(), ty.bytes() as usize);
+                }
+            }
+            bits.push(u64::from_le_bytes(bytes));
+        }
+        let is_cooperative = resident.is_some();
+        Ok(Self { context, kernel, sizes, shared_bytes, loaded, grid, is_cooperative, bits })
+    }
+
+    /// The bytes of each argument, as the program gave them.
+    pub fn arguments(&self) -> Vec<Vec<u8>> {
+        let mut all = Vec::<Vec<u8>>::new();
+        for (&(binding, ty), bits) in self.loaded.parameters.iter().zip(&self.bits) {
+            let Binding::Argument { index, offset } = binding else { continue };
+            let (index, offset, size) = (index as usize, offset as usize, ty.bytes() as usize);
+            all.resize(all.len().max(index + 1), Vec::new());
+            let bytes = &mut all[index];
+            bytes.resize(bytes.len().max(offset + size), 0);
+            bytes[offset..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        }
+        all
+    }
+
+    pub fn queue(&self, queue: &Queue) -> Result {
+        let Self { context, ref loaded, is_cooperative, .. } = *self;
+        let needs_barrier = is_cooperative && loaded.has_grid_barrier();
+        let barrier = needs_barrier.then(|| GridBarrier::new(context)).transpose()?;
+        let argument = |(&it, &bits)| loaded.argument(context, barrier.as_ref(), it, bits);
+        let arguments = loaded.parameters.iter().zip(&self.bits).map(argument);
+        let arguments = arguments.collect::<Result<SmallVec<[_; 16]>>>()?;
+        let cleared = barrier.iter().try_for_each(|barrier| barrier.clear(queue));
         // SAFETY: as with the vendors' compilers, the program answers for its kernels' accesses.
-        let launch = || unsafe { loaded.kernel.launch(queue, grid, &arguments) }.map(drop);
-        if resident.is_some() { context.turns.take(context, queue, launch) } else { launch() }
-    })
+        let launch = || unsafe { loaded.kernel.launch(queue, self.grid, &arguments) }.map(drop);
+        let launched = cleared.and_then(|()| match is_cooperative {
+            true => context.turns.take(context, queue, launch),
+            false => launch(),
+        });
+        launched.map_err(|error| context.refusal(error))
+    }
+}
+
+/// # Safety
+///
+/// As for [`Launch::new`].
+pub unsafe fn launch(
+    kernel: usize,
+    (sizes, shared_bytes, stream): Configuration,
+    given: *const *const u8,
+    resident: Option<u64>,
+) -> Result {
+    let (context, stream) = (Context::working()?, Stream::find(stream)?);
+    if stream.context.number != context.number {
+        return Err(Status::INVALID_HANDLE);
+    }
+    // SAFETY: the caller's promise.
+    let launch = unsafe { Launch::new(kernel, sizes, shared_bytes, given, resident) }?;
+    if capture::record(&stream, || Ok(Operation::Kernel(launch.clone().into())))? {
+        return Ok(());
+    }
+    stream.with_turn(|queue| launch.queue(queue))
 }
 
 #[unsafe(no_mangle)]
@@ -262,20 +183,6 @@ unsafe extern "C" fn isokernRtLaunch(
 ) -> c_int {
     // SAFETY: the caller's promise is passed on.
     unsafe { hipLaunchKernel(kernel, *grid, *block, given, shared_bytes, stream) }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn isokernRtKernelFact(kernel: usize, fact: c_int, value: Out<u64>) -> c_int {
-    call(|| {
-        let loaded = load(kernel, Context::working()?)?;
-        let facts = [
-            loaded.kernel.shared_bytes(),
-            loaded.most_items as u64,
-            loaded.constant_bytes,
-            loaded.has_grid_barrier().into(),
-        ];
-        value.set(|| facts.get(fact as usize).copied().ok_or(Status::INVALID_VALUE))
-    })
 }
 
 /// What is between `<<<` and `>>>`.

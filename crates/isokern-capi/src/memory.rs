@@ -1,11 +1,11 @@
-//! Allocating, copying and filling.
+//! Allocating and freeing.
 
 use std::ffi::{c_int, c_uint};
 
-use isokern_runtime::cxx::{self, Pitched};
-use isokern_runtime::{ErrorKind, MemoryKind, PointerInfo};
+use isokern_runtime::{MemoryKind, PointerInfo};
 
 use crate::context::Context;
+use crate::graphs::capture;
 use crate::pools;
 use crate::status::{Out, Result, Status, call};
 use crate::streams::{Handle, Stream};
@@ -18,15 +18,12 @@ fn number(kind: MemoryKind) -> c_int {
     KINDS.iter().find(|(_, known)| *known == kind).map_or(0, |&(number, _)| number)
 }
 
-fn kind_at(pointer: *const u8) -> Option<MemoryKind> {
-    PointerInfo::of(pointer).map(|info| info.kind())
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtAllocate(pointer: Out<*mut u8>, bytes: usize, kind: c_int) -> c_int {
     call(|| {
         let (_, kind) =
             KINDS.iter().find(|(number, _)| *number == kind).ok_or(Status::INVALID_VALUE)?;
+        capture::forbid_unrecorded()?;
         pointer.set(|| Context::working()?.allocate(*kind, bytes))
     })
 }
@@ -38,6 +35,7 @@ unsafe extern "C" fn isokernRtFree(pointer: *mut u8, kinds: c_uint) -> c_int {
         if pointer.is_null() {
             return Ok(());
         }
+        capture::forbid_unrecorded()?;
         let waited = if !pools::is_pooled(pointer) {
             context.streams.synchronize(context)
         } else if context.checks() && kinds >> number(MemoryKind::Device) & 1 == 1 {
@@ -60,6 +58,7 @@ unsafe extern "C" fn isokernRtFreeAsync(pointer: *mut u8, stream: Handle) -> c_i
     call(|| {
         let stream = Stream::find(stream)?;
         stream.context.health()?;
+        capture::forbid_allocating(&stream)?;
         // SAFETY: the program gives the allocation up.
         unsafe {
             if stream.context.checks() {
@@ -109,67 +108,5 @@ extern "C" fn isokernRtFindAllocation(pointer: *const u8, found: Out<Allocation>
                 bytes: info.bytes(),
             })
         })
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn isokernRtCopy(
-    &to: &Pitched,
-    &from: &Pitched,
-    &extent: &[u64; 3],
-    direction: c_int,
-    stream: Handle,
-    is_async: c_int,
-) -> c_int {
-    const DEFAULT: c_int = 4;
-    call(|| {
-        let stream = Stream::find(stream)?;
-        if !(0..=DEFAULT).contains(&direction) {
-            return Err(Status::INVALID_DIRECTION);
-        } else if extent.contains(&0) {
-            return stream.context.health();
-        }
-        let kinds = [to, from].map(|side| kind_at(side.start));
-        // The direction's low bit says that the target is the device's, and the next the source.
-        for (bit, side) in [to, from].iter().enumerate() {
-            // HIP forgives a direction that is the wrong way round.
-            let is_reversed = direction == 1 << bit && kinds[1 - bit] == Some(MemoryKind::Device);
-            if direction >> bit & 1 == 1 && kinds[bit].is_none() && !is_reversed {
-                return Err(cxx::refuse_pointer(side.start).into());
-            }
-        }
-        let copied = stream.give(|queue| {
-            // SAFETY: the program answers for ordinary memory, and for the order of its streams.
-            match unsafe { cxx::copy(queue, from, to, extent) } {
-                Err(error) if error.kind() == ErrorKind::Fault => Ok(stream.context.failed(error)),
-                other => other.map(Ok),
-            }
-        });
-        let waits = match kinds {
-            [None, _] | [Some(MemoryKind::Host), None | Some(MemoryKind::Host)] => true,
-            [Some(MemoryKind::Device), Some(MemoryKind::Device)] => {
-                is_async == 0 && stream.context.always_waits()
-            }
-            _ => is_async == 0,
-        };
-        copied?.and(if waits { stream.synchronize(None) } else { Ok(()) })
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn isokernRtFill(
-    &to: &Pitched,
-    byte: c_int,
-    &extent: &[u64; 3],
-    stream: Handle,
-    is_async: c_int,
-) -> c_int {
-    call(|| {
-        let stream = Stream::find(stream)?;
-        // SAFETY: the program answers for the order of its streams.
-        stream.give(|queue| unsafe { cxx::fill(queue, to, byte as u8, extent) })?;
-        let waits = is_async == 0
-            && (kind_at(to.start) != Some(MemoryKind::Device) || stream.context.always_waits());
-        if waits { stream.synchronize(None) } else { Ok(()) }
     })
 }

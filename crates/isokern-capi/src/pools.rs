@@ -12,6 +12,7 @@ use isokern_runtime::cxx::{self, Pitched};
 use isokern_runtime::{MemoryKind, PointerInfo, Queue};
 
 use crate::context::Context;
+use crate::graphs::capture;
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
 use crate::streams::{Handle, Stream};
@@ -105,6 +106,7 @@ extern "C" fn isokernRtAllocateAsync(
     call(|| {
         let (context, stream) = (Context::numbered(device)?, Stream::find(stream)?);
         context.health()?;
+        capture::forbid_allocating(&stream)?;
         pointer.set(|| {
             let pointer = cxx::allocate(&context.device, MemoryKind::Device, bytes)?;
             if pointer.is_null() {

@@ -2,50 +2,62 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use isokern_hip::container::{Container, HEADER_BYTES, Program};
 use isokern_hip::demangle;
+use isokern_runtime::library::ready;
 use isokern_runtime::{MemoryKind, cxx};
 
 use crate::context::Context;
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
 
-/// One container's.
+/// One container's, or one loaded module's.
 pub struct Image {
     bytes: &'static [u8],
     program: OnceLock<Result<Program>>,
     /// The address of each variable, by the number of the context. The managed ones are the first's.
     variables: Mutex<BTreeMap<(usize, usize), usize>>,
+    _ready: Option<Arc<[ready::Image]>>,
 }
 
 /// What the host's code knows a kernel or a variable by, with its name in the device's.
-type Names = Mutex<BTreeMap<usize, (&'static Image, String)>>;
+type Names = Mutex<BTreeMap<usize, (Arc<Image>, String)>>;
+
+/// What clang's code holds for a container. It is never dropped.
+type Registered = &'static Arc<Image>;
 
 static KERNELS: Names = Mutex::new(BTreeMap::new());
 static VARIABLES: Names = Mutex::new(BTreeMap::new());
-static IMAGES: Mutex<Vec<&'static Image>> = Mutex::new(Vec::new());
+static IMAGES: Mutex<Vec<Weak<Image>>> = Mutex::new(Vec::new());
 
 /// What the relocatable code of the program or the library that is starting was linked into.
-static LINKED: Mutex<Option<&'static Image>> = Mutex::new(None);
+static LINKED: Mutex<Option<Registered>> = Mutex::new(None);
 
 impl Image {
     /// # Safety
     ///
     /// A container starts there, and stays for as long as the program can name what is in it.
-    unsafe fn new(start: *const u8) -> &'static Self {
+    unsafe fn new(start: *const u8) -> Registered {
         // SAFETY: the caller's promise. One that is refused is refused again when it is used.
         let bytes = unsafe {
             let length = Container::length(std::slice::from_raw_parts(start, HEADER_BYTES));
             std::slice::from_raw_parts(start, length.unwrap_or(HEADER_BYTES))
         };
-        let image = Box::leak(Box::new(Self {
-            bytes,
-            program: OnceLock::new(),
-            variables: Mutex::default(),
-        }));
-        lock(&IMAGES).push(image);
+        let (program, variables) = Default::default();
+        Box::leak(Box::new(Self { bytes, program, variables, _ready: None }.listed()))
+    }
+
+    pub fn of_module(program: Program, ready: Arc<[ready::Image]>) -> Arc<Self> {
+        let (program, variables) = (Ok(program).into(), Mutex::default());
+        Self { bytes: &[], program, variables, _ready: Some(ready) }.listed()
+    }
+
+    fn listed(self) -> Arc<Self> {
+        let (image, mut all) = (Arc::new(self), lock(&IMAGES));
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&image));
         image
     }
 
@@ -113,9 +125,20 @@ impl Image {
     }
 }
 
+impl Drop for Image {
+    fn drop(&mut self) {
+        for (&(owner, _), &address) in &*lock(&self.variables) {
+            let pointer = std::ptr::without_provenance_mut::<u8>(address);
+            // SAFETY: no kernel of it can be launched again, and work keeps what it was given.
+            _ = Context::numbered(owner as c_int).map(|it| unsafe { it.device.free(pointer) });
+        }
+    }
+}
+
 /// A reset keeps the managed ones, whose addresses the host's code holds.
 pub fn free_variables(context: &Context, managed_too: bool) {
-    for image in lock(&IMAGES).clone() {
+    let images = Vec::from_iter(lock(&IMAGES).iter().filter_map(Weak::upgrade));
+    for image in images {
         lock(&image.variables).retain(|&(owner, index), &mut address| {
             let is_managed = image.program().is_ok_and(|it| it.variables[index].is_managed);
             let is_kept = owner != context.number || is_managed && !managed_too;
@@ -128,14 +151,24 @@ pub fn free_variables(context: &Context, managed_too: bool) {
     }
 }
 
-pub fn kernel_at(address: usize) -> Result<(&'static Image, String)> {
+/// Lets the host's code know a module's kernel by this number.
+pub fn add_kernel(address: usize, image: Arc<Image>, symbol: String) {
+    lock(&KERNELS).insert(address, (image, symbol));
+}
+
+pub fn remove_kernel(address: usize) {
+    lock(&KERNELS).remove(&address);
+    crate::kernels::forget(address);
+}
+
+pub fn kernel_at(address: usize) -> Result<(Arc<Image>, String)> {
     let kernels = lock(&KERNELS);
     let (image, name) = kernels.get(&address).cloned().ok_or(Status::INVALID_FUNCTION)?;
     // Lambdas are known by number, so one that the device lacks gives the others wrong names.
     let has_lambda = |name: &str| demangle(name).contains("{lambda");
     let program = image.program()?;
-    let is_missing = |(other, name): &(&Image, String)| {
-        std::ptr::eq(*other, image)
+    let is_missing = |(other, name): &(Arc<Image>, String)| {
+        Arc::ptr_eq(other, &image)
             && program.kernels.iter().all(|it| it.symbol != *name)
             && has_lambda(name)
     };
@@ -152,10 +185,10 @@ pub fn kernel_at(address: usize) -> Result<(&'static Image, String)> {
 /// # Safety
 ///
 /// The name ends with a zero.
-unsafe fn register(names: &Names, address: usize, image: &'static Image, name: *const c_char) {
+unsafe fn register(names: &Names, address: usize, image: Registered, name: *const c_char) {
     // SAFETY: the caller's promise.
     let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
-    lock(names).insert(address, (image, name));
+    lock(names).insert(address, (image.clone(), name));
 }
 
 /// What clang puts around a container.
@@ -173,7 +206,7 @@ unsafe extern "C" fn isokernRtRegisterLinked(container: *const u8) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> &'static Image {
+unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> Registered {
     // SAFETY: the container is part of the caller's binary.
     let image = unsafe { Image::new(wrapper.container) };
     lock(&LINKED).filter(|_| Container::is_relocatable(image.bytes)).unwrap_or(image)
@@ -181,22 +214,22 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: &Wrapper) -> &'static Image
 
 /// It comes before the destructors of static objects, which may still use the code. So that stays.
 #[unsafe(no_mangle)]
-extern "C" fn __hipUnregisterFatBinary(_: &Image) {}
+extern "C" fn __hipUnregisterFatBinary(_: Registered) {}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterFunction(
-    image: &'static Image,
+    image: Registered,
     kernel: usize,
     name: *const c_char,
 ) -> c_int {
-    crate::launch::forget(kernel);
+    crate::kernels::forget(kernel);
     // SAFETY: clang passes a string.
     unsafe { register(&KERNELS, kernel, image, name) };
     0
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __hipRegisterVar(image: &'static Image, shadow: usize, name: *const c_char) {
+unsafe extern "C" fn __hipRegisterVar(image: Registered, shadow: usize, name: *const c_char) {
     // SAFETY: clang passes a string.
     unsafe { register(&VARIABLES, shadow, image, name) };
 }
@@ -204,7 +237,7 @@ unsafe extern "C" fn __hipRegisterVar(image: &'static Image, shadow: usize, name
 /// The host's code reads `pointer` at each use, so the variable is made now.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterManagedVar(
-    image: &'static Image,
+    image: Registered,
     pointer: &mut *mut u8,
     own: *mut u8,
     name: *const c_char,

@@ -28,7 +28,10 @@ impl Status {
     pub const NO_DEVICE: Self = Self(100);
     pub const INVALID_DEVICE: Self = Self(101);
     pub const INVALID_IMAGE: Self = Self(200);
+    pub const FILE_NOT_FOUND: Self = Self(301);
     pub const INVALID_HANDLE: Self = Self(400);
+    pub const ILLEGAL_STATE: Self = Self(401);
+    pub const NOT_FOUND: Self = Self(500);
     pub const NOT_READY: Self = Self(600);
     pub const ILLEGAL_ADDRESS: Self = Self(700);
     pub const ASSERT: Self = Self(710);
@@ -37,6 +40,16 @@ impl Status {
     pub const COOPERATIVE_LAUNCH_TOO_LARGE: Self = Self(720);
     pub const NOT_PERMITTED: Self = Self(800);
     pub const NOT_SUPPORTED: Self = Self(801);
+    pub const CAPTURE_UNSUPPORTED: Self = Self(900);
+    pub const CAPTURE_INVALIDATED: Self = Self(901);
+    pub const CAPTURE_MERGE: Self = Self(902);
+    pub const CAPTURE_UNMATCHED: Self = Self(903);
+    pub const CAPTURE_UNJOINED: Self = Self(904);
+    pub const CAPTURE_ISOLATION: Self = Self(905);
+    pub const CAPTURE_IMPLICIT: Self = Self(906);
+    pub const CAPTURED_EVENT: Self = Self(907);
+    pub const CAPTURE_WRONG_THREAD: Self = Self(908);
+    pub const UPDATE_FAILURE: Self = Self(910);
     pub const UNKNOWN: Self = Self(999);
 
     /// For an error that its code does not explain, or that a program which ignores codes must not
@@ -59,7 +72,8 @@ impl From<Error> for Status {
             ErrorKind::Deadlock => Self::NOT_PERMITTED,
             ErrorKind::InvalidSetting | ErrorKind::NoDevice => Self::NO_DEVICE.because(error),
             ErrorKind::Unsupported => Self::NOT_SUPPORTED.because(error),
-            ErrorKind::Compile => Self::INVALID_IMAGE.because(error),
+            ErrorKind::InvalidGrid => Self::INVALID_CONFIGURATION.because(error),
+            ErrorKind::Compile | ErrorKind::InvalidModule => Self::INVALID_IMAGE.because(error),
             _ => Self::UNKNOWN.because(error),
         }
     }
@@ -93,6 +107,16 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
+
+    /// For a result that the caller need not ask for.
+    pub fn offer(self, value: T) {
+        _ = self.set(|| Ok(value));
+    }
+}
+
+/// Refuses an argument.
+pub fn valid(holds: bool) -> Result {
+    holds.then_some(()).ok_or(Status::INVALID_VALUE)
 }
 
 #[unsafe(no_mangle)]

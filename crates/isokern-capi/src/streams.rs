@@ -10,6 +10,7 @@ use std::time::Duration;
 use isokern_runtime::{Queue, cxx};
 
 use crate::context::Context;
+use crate::graphs::{Operation, capture};
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
 
@@ -32,7 +33,7 @@ pub struct Stream {
     queue: Queue,
     flags: c_uint,
     priority: c_int,
-    is_legacy: bool,
+    pub is_legacy: bool,
     /// How many operations it has been given.
     given: AtomicU64,
     /// How many of the legacy stream's it comes after, and how many of its own that comes after.
@@ -129,6 +130,12 @@ impl Stream {
         Ok(Arc::new(Self { context, queue, flags, priority, is_legacy, given, follows, followed }))
     }
 
+    /// One that the program cannot name, and whose errors it is told of like any other's.
+    pub fn hidden(context: &'static Context) -> Result<Arc<Self>> {
+        let handle = context.streams.create(context, NON_BLOCKING, 0)?;
+        lock(&BY_HANDLE).remove(&handle).ok_or(Status::INVALID_HANDLE)
+    }
+
     pub fn find(handle: Handle) -> Result<Arc<Self>> {
         let known = |handle| lock(&BY_HANDLE).get(&handle).cloned().ok_or(Status::INVALID_HANDLE);
         let context = Context::current()?;
@@ -150,11 +157,17 @@ impl Stream {
 
     /// Lets `work` use the queue, once that has been put after all that the legacy stream's rules ask.
     pub fn give<T>(&self, work: impl FnOnce(&Queue) -> isokern_runtime::Result<T>) -> Result<T> {
+        self.with_turn(|queue| work(queue).map_err(|error| self.context.refusal(error)))
+    }
+
+    /// Like [`give`](Self::give), for work that chooses its own codes.
+    pub fn with_turn<T>(&self, work: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
         self.context.health()?;
+        capture::forbid(self)?;
         self.take_turn()?;
         let result = work(&self.queue);
         self.given.fetch_add(1, Relaxed);
-        result.map_err(|error| self.context.failed(error).err().unwrap_or(Status::UNKNOWN))
+        result
     }
 
     fn take_turn(&self) -> Result {
@@ -171,7 +184,7 @@ impl Stream {
         }
     }
 
-    fn is_blocking(&self) -> bool {
+    pub fn is_blocking(&self) -> bool {
         self.flags & NON_BLOCKING == 0
     }
 
@@ -204,6 +217,7 @@ impl Stream {
     /// The legacy stream is not idle until all the blocking ones are.
     pub fn synchronize(&self, limit: Option<Duration>) -> Result {
         self.context.health()?;
+        capture::forbid(self)?;
         if self.is_legacy {
             self.take_turn()?;
         }
@@ -238,7 +252,11 @@ extern "C" fn isokernRtStreamFacts(
 
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtStreamDestroy(stream: Handle) -> c_int {
-    call(|| lock(&BY_HANDLE).remove(&stream).ok_or(Status::INVALID_HANDLE)?.context.health())
+    call(|| {
+        let stream = lock(&BY_HANDLE).remove(&stream).ok_or(Status::INVALID_HANDLE)?;
+        capture::abandon(|origin| std::ptr::eq(origin, &*stream));
+        stream.context.health()
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -269,5 +287,44 @@ unsafe extern "C" fn isokernRtStreamCall(
             unsafe { function(handle, status, std::ptr::with_exposed_provenance_mut(data)) }
         };
         stream.give(|queue| queue.callback(run).map(drop))
+    })
+}
+
+/// A function of the program's, and its argument.
+#[derive(Clone, Copy)]
+pub struct HostCall {
+    pub function: HostFunction,
+    pub data: usize,
+}
+
+pub type HostFunction = unsafe extern "C" fn(usize);
+
+impl HostCall {
+    pub fn queue(self, context: &'static Context, queue: &Queue) -> Result {
+        let run = move || {
+            context.make_current();
+            // It cannot be told of an error, so it does not run after one.
+            if context.streams.collect_errors(context).is_ok() {
+                // SAFETY: the program asked for this call.
+                unsafe { (self.function)(self.data) }
+            }
+        };
+        queue.callback(run).map(drop).map_err(|error| context.refusal(error))
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn isokernRtStreamHostFunction(
+    stream: Handle,
+    function: Option<HostFunction>,
+    data: usize,
+) -> c_int {
+    call(|| {
+        let stream = Stream::find(stream)?;
+        let host = HostCall { function: function.ok_or(Status::INVALID_VALUE)?, data };
+        if capture::record(&stream, || Ok(Operation::Host(host)))? {
+            return Ok(());
+        }
+        stream.with_turn(|queue| host.queue(stream.context, queue))
     })
 }

@@ -19,9 +19,12 @@ extern "C++" {
 
 #include "isokern/cxx/host/allocation.h"
 #include "isokern/cxx/host/arrays.h"
+#include "isokern/cxx/host/capture.h"
 #include "isokern/cxx/host/copies.h"
 #include "isokern/cxx/host/devices.h"
 #include "isokern/cxx/host/errors.h"
+#include "isokern/cxx/host/graph_nodes.h"
+#include "isokern/cxx/host/graphs.h"
 #include "isokern/cxx/host/kernels.h"
 #include "isokern/cxx/host/lacking.h"
 #include "isokern/cxx/host/launch.h"

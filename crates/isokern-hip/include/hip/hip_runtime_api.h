@@ -9,7 +9,9 @@
 
 #include "../isokern/cxx/host/hip_device_names.h"
 #include "../isokern/cxx/host/hip_errors.h"
+#include "../isokern/cxx/host/hip_graph_names.h"
 #include "../isokern/cxx/host/hip_memory_names.h"
+#include "../isokern/cxx/host/hip_modules.h"
 #include "../isokern/cxx/host/hip_texture_names.h"
 
 #define hipProfilerStart cudaProfilerStart
@@ -34,7 +36,6 @@ __attribute__((constructor(101))) static void __isokern_use_thread_streams(void)
 #define hipHostMallocNonCoherent 0x80000000u
 
 typedef int hipDevice_t;
-typedef void *hipDeviceptr_t;
 
 __ISOKERN_API hipInit(unsigned flags) {
     int count;
@@ -155,8 +156,7 @@ template <class _Tp> __ISOKERN_API hipHostMalloc(_Tp **pointer, size_t bytes, un
 #endif
 
 #ifdef __clang__
-#define __ISOKERN_NO_MODULES __ISOKERN_LACKS("HIP's contexts and modules")
-__ISOKERN_NO_MODULES typedef void *hipCtx_t, *hipModule_t, *hipFunction_t;
-__ISOKERN_NO_MODULES __isokern_lacking_call hipCtxCreate, hipCtxDestroy, hipModuleLoad, hipModuleLoadData,
-    hipModuleGetFunction, hipModuleGetGlobal, hipModuleLaunchKernel, hipModuleUnload;
+#define __ISOKERN_NO_CONTEXTS __ISOKERN_LACKS("HIP's contexts")
+__ISOKERN_NO_CONTEXTS typedef void *hipCtx_t;
+__ISOKERN_NO_CONTEXTS __isokern_lacking_call hipCtxCreate, hipCtxDestroy;
 #endif

@@ -99,6 +99,8 @@ int isokernRtStreamQuery(void *stream);
 int isokernRtStreamWaitEvent(void *stream, void *event);
 // The function is given the stream as it was passed, and the device's sticky error.
 int isokernRtStreamCall(void *stream, void (*function)(void *stream, int status, void *data), void *data);
+// Unlike that, it can be captured. It does not run after an error.
+int isokernRtStreamHostFunction(void *stream, void (*function)(void *data), void *data);
 
 // The flags are those of cudaEventCreateWithFlags.
 int isokernRtEventCreate(void **event, unsigned flags);
@@ -121,6 +123,83 @@ int isokernRtLaunch(const void *kernel, const unsigned grid[3], const unsigned b
 // A grid of more than `resident` blocks is refused.
 int isokernRtLaunchCooperative(const void *kernel, const unsigned grid[3], const unsigned block[3],
                                void **arguments, size_t shared_bytes, void *stream, uint64_t resident);
+
+// A saved module. Its functions serve wherever a kernel's address does.
+int isokernRtModuleLoad(void **module, const char *path);
+int isokernRtModuleLoadData(void **module, const void *bytes);
+int isokernRtModuleUnload(void *module);
+int isokernRtModuleFunction(void **function, void *module, const char *name);
+// Either result may be null.
+int isokernRtModuleGlobal(void **pointer, size_t *bytes, void *module, const char *name);
+// `sizes` are the grid's and then the block's. `extra` ends as either HIP's or CUDA's does.
+int isokernRtModuleLaunch(void *function, const unsigned sizes[6], size_t shared_bytes, void *stream,
+                          void **arguments, void **extra);
+
+// What a graph's node does. `kind` is a cudaGraphNodeType, and the fields that it does not use are 0.
+struct isokernRtOperation {
+    int kind, direction;
+    const void *kernel;
+    unsigned grid[3], block[3];
+    size_t shared_bytes;
+    void **arguments, **extra;
+    struct isokernRtRows to, from;
+    uint64_t extent[3];
+    unsigned value, element_bytes;
+    void (*function)(void *data);
+    void *data, *child;
+};
+
+enum isokernRtList {
+    // Of a graph. The two ends of its edges come in the same order.
+    isokernRtNodes = 0,
+    isokernRtRoots = 1,
+    isokernRtEdgeStarts = 2,
+    isokernRtEdgeEnds = 3,
+    // Of a node.
+    isokernRtDependencies = 4,
+    isokernRtDependents = 5
+};
+
+int isokernRtGraphCreate(void **graph);
+int isokernRtGraphClone(void **clone, void *graph);
+int isokernRtGraphDestroy(void *graph);
+// A kernel's arguments and a child graph are copied.
+int isokernRtGraphAdd(void **node, void *graph, void *const *after, size_t count,
+                      const struct isokernRtOperation *operation);
+// Adds all of these edges or removes them, or else changes nothing.
+int isokernRtGraphConnect(void *graph, void *const *from, void *const *to, size_t count, int is_wanted);
+// As cudaGraphGetNodes does.
+int isokernRtGraphList(void *owner, int which, void **nodes, size_t *count);
+// A kernel's arguments last until the node has changed and is asked again, or is destroyed.
+int isokernRtNodeGet(void *node, struct isokernRtOperation *operation);
+int isokernRtNodeSet(void *node, const struct isokernRtOperation *operation);
+int isokernRtNodeDestroy(void *node);
+int isokernRtNodeFindClone(void **found, void *original, void *clone);
+
+int isokernRtExecutableCreate(void **executable, void *graph);
+int isokernRtExecutableDestroy(void *executable);
+// Unless it `runs`, it is only checked.
+int isokernRtExecutableLaunch(void *executable, void *stream, int runs);
+// `result` is a cudaGraphExecUpdateResult. `culprit` may be null.
+int isokernRtExecutableUpdate(void *executable, void *graph, int *result, void **culprit);
+int isokernRtExecutableSet(void *executable, void *node, const struct isokernRtOperation *operation);
+// A negative `wanted` only asks.
+int isokernRtExecutableEnable(void *executable, void *node, int wanted, int *is_enabled);
+
+struct isokernRtCapture {
+    // A cudaStreamCaptureStatus.
+    int status;
+    void *graph;
+    // What the stream's next node will come after. The list lasts until the stream is next used.
+    void *const *tails;
+    size_t count;
+};
+// A mode is a cudaStreamCaptureMode.
+int isokernRtCaptureBegin(void *stream, int mode);
+int isokernRtCaptureEnd(void *stream, void **graph);
+int isokernRtCaptureFacts(void *stream, struct isokernRtCapture *facts);
+int isokernRtCaptureFollow(void *stream, void *const *nodes, size_t count, int replaces);
+int isokernRtCaptureSwapMode(int mode, int *old);
 
 #ifdef __cplusplus
 }

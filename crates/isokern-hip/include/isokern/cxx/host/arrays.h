@@ -199,19 +199,34 @@ __ISOKERN_API __isokern_locate(struct isokernRtRows *rows, struct __isokern_copy
     return cudaSuccess;
 }
 
-__ISOKERN_API __isokern_copy_box(struct __isokern_copy_end to, struct __isokern_copy_end from, cudaExtent size,
-                                 cudaMemcpyKind kind, cudaStream_t stream, int is_async) {
-    struct isokernRtRows target, source;
-    uint64_t extent[3] = {size.width, size.height, size.depth};
-    __ISOKERN_TRY(__isokern_locate(&target, to, size));
-    __ISOKERN_TRY(__isokern_locate(&source, from, size));
+// It sets only those fields that a copy uses.
+__ISOKERN_API __isokern_describe_box(struct isokernRtOperation *copy, struct __isokern_copy_end to,
+                                     struct __isokern_copy_end from, cudaExtent size, cudaMemcpyKind kind) {
+    copy->extent[0] = size.width;
+    copy->extent[1] = size.height;
+    copy->extent[2] = size.depth;
+    copy->direction = kind;
+    __ISOKERN_TRY(__isokern_locate(&copy->to, to, size));
+    __ISOKERN_TRY(__isokern_locate(&copy->from, from, size));
     __ISOKERN_REQUIRE(!((to.array || from.array) && kind == cudaMemcpyHostToHost) &&
                           !(to.array && kind == cudaMemcpyDeviceToHost) && !(from.array && kind == cudaMemcpyHostToDevice),
                       cudaErrorInvalidMemcpyDirection);
-    return (cudaError_t)isokernRtCopy(&target, &source, extent, kind, __isokern_stream(stream), is_async);
+    return cudaSuccess;
 }
 
-__ISOKERN_API __isokern_copy_3d(const cudaMemcpy3DParms *copy, cudaStream_t stream, int is_async) {
+__ISOKERN_API __isokern_run_copy(const struct isokernRtOperation *copy, cudaStream_t stream, int is_async) {
+    return (cudaError_t)isokernRtCopy(&copy->to, &copy->from, copy->extent, copy->direction, __isokern_stream(stream),
+                                      is_async);
+}
+
+__ISOKERN_API __isokern_copy_box(struct __isokern_copy_end to, struct __isokern_copy_end from, cudaExtent size,
+                                 cudaMemcpyKind kind, cudaStream_t stream, int is_async) {
+    struct isokernRtOperation copy;
+    __ISOKERN_TRY(__isokern_describe_box(&copy, to, from, size, kind));
+    return __isokern_run_copy(&copy, stream, is_async);
+}
+
+__ISOKERN_API __isokern_describe_3d(struct isokernRtOperation *described, const cudaMemcpy3DParms *copy) {
     __ISOKERN_VALID(copy);
     struct __isokern_copy_end ends[2] = {{copy->dstArray, copy->dstPtr, copy->dstPos},
                                          {copy->srcArray, copy->srcPtr, copy->srcPos}};
@@ -229,7 +244,13 @@ __ISOKERN_API __isokern_copy_3d(const cudaMemcpy3DParms *copy, cudaStream_t stre
     // As documented, only this copy corrects a kind that puts an array on the host.
     unsigned kind = (unsigned)copy->kind;
     if (kind < cudaMemcpyDefault) kind |= (copy->dstArray ? cudaMemcpyHostToDevice : 0) | (copy->srcArray ? cudaMemcpyDeviceToHost : 0);
-    return __isokern_copy_box(ends[0], ends[1], size, (cudaMemcpyKind)kind, stream, is_async);
+    return __isokern_describe_box(described, ends[0], ends[1], size, (cudaMemcpyKind)kind);
+}
+
+__ISOKERN_API __isokern_copy_3d(const cudaMemcpy3DParms *copy, cudaStream_t stream, int is_async) {
+    struct isokernRtOperation described;
+    __ISOKERN_TRY(__isokern_describe_3d(&described, copy));
+    return __isokern_run_copy(&described, stream, is_async);
 }
 
 __ISOKERN_API cudaMemcpy3D(const cudaMemcpy3DParms *copy) { return __isokern_copy_3d(copy, 0, 0); }

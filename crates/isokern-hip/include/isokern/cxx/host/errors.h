@@ -89,7 +89,16 @@
     X(SystemNotReady, 802, Unknown, "system not yet initialized")                                  \
     X(SystemDriverMismatch, 803, Unknown, "system has unsupported display driver / cuda driver combination") \
     X(StreamCaptureUnsupported, 900, StreamCaptureUnsupported, "operation not permitted when stream is capturing") \
+    X(StreamCaptureInvalidated, 901, StreamCaptureInvalidated, "operation failed due to a previous error during capture") \
+    X(StreamCaptureMerge, 902, StreamCaptureMerge, "operation would result in a merge of separate capture sequences") \
+    X(StreamCaptureUnmatched, 903, StreamCaptureUnmatched, "capture was not ended in the same stream as it began") \
+    X(StreamCaptureUnjoined, 904, StreamCaptureUnjoined, "capturing stream has unjoined work") \
+    X(StreamCaptureIsolation, 905, StreamCaptureIsolation, "dependency created on uncaptured work in another stream") \
+    X(StreamCaptureImplicit, 906, StreamCaptureImplicit, "operation would make the legacy stream depend on a capturing blocking stream") \
+    X(CapturedEvent, 907, CapturedEvent, "operation not permitted on an event last recorded in a capturing stream") \
+    X(StreamCaptureWrongThread, 908, StreamCaptureWrongThread, "attempt to terminate a thread-local capture sequence from another thread") \
     X(Timeout, 909, Unknown, "wait operation timed out")                                           \
+    X(GraphExecUpdateFailure, 910, GraphExecUpdateFailure, "the graph update was not performed because of changes that an executable cannot take") \
     X(Unknown, 999, Unknown, "unknown error")
 
 #define __ISOKERN_ERROR_NUMBER(name, number, hip, text) cudaError##name = number,

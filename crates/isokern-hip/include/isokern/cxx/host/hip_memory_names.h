@@ -26,11 +26,6 @@
 #define hipStreamWaitEvent cudaStreamWaitEvent
 #define hipStreamAddCallback cudaStreamAddCallback
 #define hipLaunchHostFunc cudaLaunchHostFunc
-#define hipStreamCaptureStatus cudaStreamCaptureStatus
-#define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
-#define hipStreamCaptureStatusActive cudaStreamCaptureStatusActive
-#define hipStreamCaptureStatusInvalidated cudaStreamCaptureStatusInvalidated
-#define hipStreamIsCapturing cudaStreamIsCapturing
 #define hipEventCreate cudaEventCreate
 #define hipEventDestroy cudaEventDestroy
 #define hipEventSynchronize cudaEventSynchronize

@@ -28,7 +28,8 @@ __ISOKERN_API cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t ha
 // Other compilers, which only build host code, say that the names are undeclared.
 #ifdef __clang__
 #define __ISOKERN_LACKS(feature) __attribute__((unavailable("isokern does not support " feature)))
-#define __ISOKERN_NO_GRAPHS __ISOKERN_LACKS("graphs")
+#define __ISOKERN_NO_NODES __ISOKERN_LACKS("graph nodes for events, allocations, symbols and conditions")
+#define __ISOKERN_NO_GRAPH_EXTRAS __ISOKERN_LACKS("attributes, user objects and drawings of graphs")
 #define __ISOKERN_NO_GRAPHICS __ISOKERN_LACKS("sharing memory with graphics APIs")
 #define __ISOKERN_NO_REFERENCES __ISOKERN_LACKS("texture references; use a texture object")
 
@@ -39,16 +40,11 @@ typedef cudaError_t __isokern_lacking_call(...);
 typedef cudaError_t __isokern_lacking_call(void *, ...);
 #endif
 
-__ISOKERN_NO_GRAPHS typedef struct CUgraph_st *cudaGraph_t;
-__ISOKERN_NO_GRAPHS typedef struct CUgraphExec_st *cudaGraphExec_t;
-__ISOKERN_NO_GRAPHS typedef struct CUgraphNode_st *cudaGraphNode_t;
-__ISOKERN_NO_GRAPHS __isokern_lacking_call cudaGraphCreate, cudaGraphDestroy, cudaGraphInstantiate, cudaGraphLaunch,
-    cudaGraphExecDestroy, cudaStreamBeginCapture, cudaStreamEndCapture;
-typedef enum cudaStreamCaptureMode {
-    cudaStreamCaptureModeGlobal,
-    cudaStreamCaptureModeThreadLocal,
-    cudaStreamCaptureModeRelaxed
-} cudaStreamCaptureMode;
+__ISOKERN_NO_NODES __isokern_lacking_call cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode,
+    cudaGraphAddMemAllocNode, cudaGraphAddMemFreeNode, cudaGraphAddMemcpyNodeToSymbol, cudaGraphAddMemcpyNodeFromSymbol,
+    cudaGraphAddNode, cudaGraphConditionalHandleCreate;
+__ISOKERN_NO_GRAPH_EXTRAS __isokern_lacking_call cudaGraphKernelNodeSetAttribute, cudaGraphKernelNodeGetAttribute,
+    cudaUserObjectCreate, cudaGraphRetainUserObject, cudaGraphDebugDotPrint;
 
 __ISOKERN_NO_GRAPHICS typedef struct cudaGraphicsResource *cudaGraphicsResource_t;
 __ISOKERN_NO_GRAPHICS __isokern_lacking_call cudaGraphicsMapResources, cudaGraphicsUnmapResources,

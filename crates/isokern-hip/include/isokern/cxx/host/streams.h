@@ -92,55 +92,32 @@ __ISOKERN_API cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsign
     return (cudaError_t)isokernRtStreamWaitEvent(__isokern_stream(stream), event);
 }
 
-// It has one of the two functions.
-struct __isokern_host_call {
-    cudaStreamCallback_t callback;
-    cudaHostFn_t function;
+struct __isokern_callback {
+    cudaStreamCallback_t function;
     cudaStream_t stream;
     void *data;
 };
 
-static inline void __isokern_run_host_call(void *stream, int status, void *data) {
-    struct __isokern_host_call call = *(struct __isokern_host_call *)data;
+static inline void __isokern_run_callback(void *stream, int status, void *data) {
+    struct __isokern_callback call = *(struct __isokern_callback *)data;
     (void)stream;
     free(data);
-    // A host function cannot be told of an error, so it does not run after one.
-    if (call.callback) call.callback(call.stream, (cudaError_t)status, call.data);
-    else if (status == cudaSuccess) call.function(call.data);
+    call.function(call.stream, (cudaError_t)status, call.data);
 }
 
-__ISOKERN_API __isokern_add_host_call(struct __isokern_host_call call) {
-    struct __isokern_host_call *kept = (struct __isokern_host_call *)malloc(sizeof call);
+__ISOKERN_API cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned flags) {
+    struct __isokern_callback call = {callback, stream, data}, *kept;
+    __ISOKERN_VALID(callback && flags == 0);
+    kept = (struct __isokern_callback *)malloc(sizeof call);
     __ISOKERN_REQUIRE(kept, cudaErrorMemoryAllocation);
     *kept = call;
-    int status = isokernRtStreamCall(__isokern_stream(call.stream), __isokern_run_host_call, kept);
+    int status = isokernRtStreamCall(__isokern_stream(stream), __isokern_run_callback, kept);
     if (status != cudaSuccess) free(kept);
     return (cudaError_t)status;
 }
 
-__ISOKERN_API cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned flags) {
-    struct __isokern_host_call call = {callback, NULL, stream, data};
-    __ISOKERN_VALID(callback && flags == 0);
-    return __isokern_add_host_call(call);
-}
-
 __ISOKERN_API cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    struct __isokern_host_call call = {NULL, function, stream, data};
-    __ISOKERN_VALID(function);
-    return __isokern_add_host_call(call);
-}
-
-typedef enum cudaStreamCaptureStatus {
-    cudaStreamCaptureStatusNone,
-    cudaStreamCaptureStatusActive,
-    cudaStreamCaptureStatusInvalidated
-} cudaStreamCaptureStatus;
-
-// Libraries ask this before they wait. Without graphs, no stream is ever capturing.
-__ISOKERN_API cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
-    __ISOKERN_VALID(status);
-    *status = cudaStreamCaptureStatusNone;
-    return __isokern_check_stream(stream);
+    return (cudaError_t)isokernRtStreamHostFunction(__isokern_stream(stream), function, data);
 }
 
 __ISOKERN_API cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
