@@ -5,6 +5,7 @@ mod cc;
 mod check;
 mod child;
 mod devices;
+mod inspect;
 mod logs;
 mod replay;
 mod selftest;
@@ -41,6 +42,7 @@ fn command() -> Command {
             check::command(),
             verify::command(),
             replay::command(),
+            inspect::command(),
             devices,
             selftest::command(),
             cache,
@@ -53,6 +55,7 @@ fn run(out: &mut dyn Write) -> Result<ExitCode> {
         Some(("check", options)) => check::run(options),
         Some(("verify", options)) => verify::run(options),
         Some(("replay", options)) => replay::run(out, options),
+        Some(("inspect", options)) => inspect::run(out, options),
         Some(("devices", options)) => devices::list(out, options.get_flag("json")),
         Some(("cache", options)) => match options.subcommand() {
             Some(_) => cache::clear(out),

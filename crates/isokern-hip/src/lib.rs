@@ -10,11 +10,14 @@ pub mod container;
 mod import;
 mod link;
 mod llvm;
+mod saved;
 
 use std::fmt;
 
+use cpp_demangle::DemangleOptions;
 pub use import::import;
 use isokern_ir::Location;
+pub use saved::import_module;
 
 /// What debug information calls the folder of our headers, wherever that is.
 pub const HEADERS: &str = "<isokern>";
@@ -66,7 +69,11 @@ impl fmt::Display for Error {
 
 /// A symbol as its source spells it.
 pub fn demangle(symbol: &str) -> String {
+    demangle_with(symbol, DemangleOptions::new())
+}
+
+fn demangle_with(symbol: &str, options: DemangleOptions) -> String {
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let options = options.no_return_type();
     parsed.and_then(|parsed| parsed.demangle(&options).ok()).unwrap_or_else(|| symbol.into())
 }

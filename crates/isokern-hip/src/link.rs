@@ -93,6 +93,6 @@ impl<'a> Linked<'a> {
     }
 }
 
-fn is_clangs(name: &str) -> bool {
+pub fn is_clangs(name: &str) -> bool {
     ["llvm.", "__hip_cuid", "__oclc_", "__clang_gpu_"].iter().any(|start| name.starts_with(start))
 }

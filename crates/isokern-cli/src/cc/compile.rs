@@ -103,7 +103,16 @@ impl Source<'_> {
     }
 
     fn device_code(&self, language: Language) -> Result<Vec<u8>> {
-        let Options { is_relocatable, is_fast_math, is_unfused, .. } = *self.options;
+        let source = self.device_source(language)?;
+        if self.options.is_relocatable {
+            Ok(Container::Relocatable(source).to_bytes())
+        } else {
+            super::import(&[source])
+        }
+    }
+
+    pub fn device_source(&self, language: Language) -> Result<isokern_hip::Source> {
+        let Options { is_fast_math, is_unfused, .. } = *self.options;
         let mut device = self.clang(language);
         device.args(FOR_DEVICE.split_whitespace());
         device.arg(if is_unfused { "-ffp-contract=off" } else { "-ffp-contract=on" });
@@ -123,12 +132,7 @@ impl Source<'_> {
         }
         drop(errors);
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        let source = isokern_hip::Source { text, fast_math: is_fast_math && !is_unfused };
-        if is_relocatable {
-            Ok(Container::Relocatable(source).to_bytes())
-        } else {
-            super::import(&[source])
-        }
+        Ok(isokern_hip::Source { text, fast_math: is_fast_math && !is_unfused })
     }
 
     fn clang(&self, language: Language) -> Command {
@@ -170,8 +174,9 @@ impl Source<'_> {
     fn identity(&self) -> u64 {
         use std::hash::{Hash, Hasher};
         let mut hasher = std::hash::DefaultHasher::new();
-        (self.path.canonicalize().ok(), &self.options.common, &self.options.output)
-            .hash(&mut hasher);
+        // A module is linked with nothing else, and its bytes may not depend on its name.
+        let output = self.options.output.as_ref().filter(|_| self.options.goal != Goal::Module);
+        (self.path.canonicalize().ok(), &self.options.common, output).hash(&mut hasher);
         hasher.finish()
     }
 }

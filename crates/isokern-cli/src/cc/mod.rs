@@ -2,6 +2,7 @@
 
 mod compile;
 mod link;
+mod module;
 mod notes;
 mod options;
 mod toolchain;
@@ -27,6 +28,9 @@ Files are .cu, .hip, .cpp and .c sources, objects and archives.
 
   -c, -shared, -lib    Make objects, a shared library or an archive, and not a program
   -rdc=true, -dc       Let device code use that of other files
+  --genco              Save only the device code, as a module
+  --ready=TARGETS      Add ready code to it, for cpu, avx512, avx2, baseline or cuda
+  --ready-block=SIZES  The blocks that this is for, such as 64,16x16; otherwise 256
   --use_fast_math      Let kernels approximate, so that devices may differ
   -fmad=false          Never fuse a * b + c
   --call-unmarked      Let device code call functions that lack __device__
@@ -76,6 +80,9 @@ pub fn run(out: &mut dyn Write, matches: &ArgMatches) -> Result<ExitCode> {
 fn build(options: &Options) -> Result<()> {
     let (toolchain, scratch) =
         (Toolchain::find(options.is_verbose)?, child::folder("isokern-cc-")?);
+    if options.goal == Goal::Module {
+        return module::save(&toolchain, options, scratch.path());
+    }
     let is_source = |input: &&Input| matches!(input, Input::Source(..));
     let stops_early = matches!(options.goal, Goal::Objects | Goal::Preprocessed);
     if stops_early
@@ -106,15 +113,23 @@ fn build(options: &Options) -> Result<()> {
         .run(&output)
 }
 
-/// Imports device code, and prints what is wrong with it.
+/// Imports device code, as a container.
 fn import(sources: &[isokern_hip::Source]) -> Result<Vec<u8>> {
+    let program = run_importer(|| isokern_hip::import(sources))?;
+    Ok(isokern_hip::container::Container::Program(program).to_bytes())
+}
+
+/// Prints what is wrong with the device code.
+fn run_importer<T: Send>(
+    import: impl FnOnce() -> std::result::Result<T, Vec<isokern_hip::Error>> + Send,
+) -> Result<T> {
     const STACK_BYTES: usize = 512 << 20;
     let imported = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        thread.spawn_scoped(scope, || isokern_hip::import(sources)).map(|thread| thread.join())
+        thread.spawn_scoped(scope, import).map(|thread| thread.join())
     })?;
     match imported.map_err(|_| "a bug in isokern stopped the import of the device code")? {
-        Ok(program) => Ok(isokern_hip::container::Container::Program(program).to_bytes()),
+        Ok(imported) => Ok(imported),
         Err(errors) => {
             errors.iter().try_for_each(|error| writeln!(std::io::stderr(), "{error}"))?;
             Err(Reported.into())

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::module::Ready;
 use crate::Result;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Goal {
     Archive,
     /// An object with the relocatable device code of the inputs, for another linker.
     LinkedDeviceCode,
+    /// A saved module with the device code of the sources.
+    Module,
     Objects,
     Preprocessed,
     Help,
@@ -55,6 +58,7 @@ pub struct Options {
     /// Device code may call functions that are not marked `__device__`.
     pub calls_unmarked: bool,
     pub is_verbose: bool,
+    pub ready: Ready,
     language: Option<Language>,
     files_read: usize,
 }
@@ -75,8 +79,7 @@ const IGNORED: &str = "-lineinfo --generate-line-info -G --device-debug -m64 -re
     --hip-link -munsafe-fp-atomics -mno-wavefrontsize64 -fno-gpu-rdc -dlto --display-error-number \
     -extra-device-vectorization --extra-device-vectorization -src-in-ptx --source-in-ptx \
     -keep --keep -link --link";
-const GPU_CODE: &str =
-    "-ptx --ptx -cubin --cubin -fatbin --fatbin --genco --cuda-device-only -optix-ir";
+const GPU_CODE: &str = "-ptx --ptx --cuda-device-only -optix-ir";
 const WARNING_KINDS: &str = "all-warnings cross-execution-space-call reorder default-stream-launch \
     missing-launch-bounds ext-lambda-captures-this deprecated-declarations";
 
@@ -153,6 +156,7 @@ impl Options {
         {
             Err("the output would overwrite an input")?;
         }
+        options.ready.check(options.goal == Goal::Module)?;
         Ok(options)
     }
 
@@ -215,6 +219,9 @@ impl Options {
             "-dc" | "--device-c" => (self.goal, self.is_relocatable) = (Goal::Objects, true),
             "-dlink" | "--device-link" => self.goal = Goal::LinkedDeviceCode,
             "-lib" | "--lib" => self.goal = Goal::Archive,
+            "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => self.goal = Goal::Module,
+            "--ready" => self.ready.add_targets(&value()?)?,
+            "--ready-block" => self.ready.add_blocks(&value()?)?,
             "-E" | "-M" | "-MM" => {
                 self.goal = Goal::Preprocessed;
                 self.host.push(flag.into());
@@ -258,7 +265,8 @@ impl Options {
             _ if among(IGNORED, name) => {}
             _ if among(GPU_CODE, name) || name == "-S" => {
                 Err(format!(
-                    "`{name}` is not supported: device code is compiled when it is launched"
+                    "`{name}` is not supported: device code is compiled when it is launched; \
+                     `--genco` saves it as a module"
                 ))?;
             }
             _ => return self.other(flag, rest),

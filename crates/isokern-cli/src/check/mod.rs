@@ -2,7 +2,7 @@
 
 mod options;
 mod outcome;
-mod output;
+pub mod output;
 mod progress;
 mod sarif;
 mod totals;

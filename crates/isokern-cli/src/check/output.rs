@@ -63,7 +63,7 @@ impl Output {
 }
 
 /// JSON lets some control characters stand as they are, and the text may go to a terminal.
-fn escape_controls(json: &str) -> String {
+pub fn escape_controls(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if c != '\n' && isokern_findings::text::is_control(c) {

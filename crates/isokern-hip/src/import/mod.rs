@@ -28,7 +28,8 @@ use self::globals::Home;
 use self::maths::Maths;
 use self::variables::Variables;
 use crate::container::{self, Binding, Program};
-use crate::link::{Linked, Symbol};
+use crate::link::{Linked, Symbol, is_clangs};
+use crate::saved::{self, Argument, Declared};
 use crate::{Error, Result, Source, demangle};
 
 /// The deepest that recursion is followed, to prove that it ends.
@@ -38,6 +39,13 @@ const MOST_RECURSION: u32 = 64;
 ///
 /// It recurses as branches and calls nest, so it needs a deep stack.
 pub fn import(sources: &[Source]) -> std::result::Result<Program, Vec<Error>> {
+    import_with_arguments(sources).map(|(program, _)| program)
+}
+
+/// Also gives what each kernel takes.
+pub(crate) fn import_with_arguments(
+    sources: &[Source],
+) -> std::result::Result<(Program, Vec<Vec<Argument>>), Vec<Error>> {
     let linked = &Linked::new(sources).map_err(|error| vec![error])?;
     let (mut variables, mut maths) = (Variables::default(), Maths::default());
     let (mut kernels, mut errors) = (Vec::new(), Vec::<Error>::new());
@@ -46,6 +54,7 @@ pub fn import(sources: &[Source]) -> std::result::Result<Program, Vec<Error>> {
             kernel(linked, symbol, &mut variables, &mut maths).map(|kernel| kernels.push(kernel))
         } else if linked.variable(symbol).is_some_and(|variable| variable.is_visible())
             && !is_local(symbol)
+            && !is_clangs(symbol.name)
         {
             variables.index(linked, symbol).map(drop)
         } else {
@@ -60,7 +69,9 @@ pub fn import(sources: &[Source]) -> std::result::Result<Program, Vec<Error>> {
         let new = done.err().filter(is_new);
         errors.extend(new);
     }
-    if errors.is_empty() { Ok(Program { kernels, variables: variables.all }) } else { Err(errors) }
+    let (kernels, arguments) = kernels.into_iter().unzip();
+    let program = Program { kernels, variables: variables.all };
+    if errors.is_empty() { Ok((program, arguments)) } else { Err(errors) }
 }
 
 /// One kernel's module, while it is written.
@@ -81,6 +92,7 @@ struct Importer<'i, 'a> {
     locations: FxHashMap<Location, LocationId>,
     messages: FxHashMap<Message, MessageId>,
     parameters: Vec<(String, Binding)>,
+    declared: Vec<Declared>,
     /// How many calls through pointers lead to the function that is being written.
     indirect_calls: u32,
 }
@@ -90,7 +102,7 @@ fn kernel<'a>(
     symbol: Symbol<'a>,
     variables: &mut Variables<'a>,
     maths: &mut Maths,
-) -> Result<container::Kernel> {
+) -> Result<(container::Kernel, Vec<Argument>)> {
     let (unit, definition) =
         (&linked.units[symbol.unit], linked.function(symbol).expect("it is one"));
     let place = unit.describe_function(definition).and_then(|(_, place)| place);
@@ -110,10 +122,11 @@ fn kernel<'a>(
             locations: FxHashMap::default(),
             messages: FxHashMap::default(),
             parameters: Vec::new(),
+            declared: Vec::new(),
             indirect_calls: 0,
         };
         let bindings = importer.kernel(symbol).map_err(|error| error.or_at(&place))?;
-        let Importer { mut module, too_deep, .. } = importer;
+        let Importer { mut module, too_deep, declared, .. } = importer;
         if let Err(error) = isokern_ir::verify(&module) {
             let message = format!("`{}` cannot be compiled: {error}", demangle(symbol.name));
             return Err(recursion.unwrap_or(Error { message, places: place.into_iter().collect() }));
@@ -123,8 +136,9 @@ fn kernel<'a>(
         }
         let Some(call) = survey::survey(&mut module, too_deep) else {
             let most_items = unit.launch_bound(definition).unwrap_or(1024).into();
+            let arguments = saved::arguments(&declared, &module, &bindings);
             let (symbol, module) = (symbol.name.into(), module.to_string());
-            return Ok(container::Kernel { symbol, module, bindings, most_items });
+            return Ok((container::Kernel { symbol, module, bindings, most_items }, arguments));
         };
         let message = format!(
             "unbounded recursion is not supported in device code: this call could not be shown to \

@@ -1,12 +1,13 @@
 //! The parameters of functions, and those of kernels, whose structs arrive as scalars.
 
-use isokern_ir::{Type, Value};
+use isokern_ir::{Layout, Type, Value};
 
 use super::copies::{fill_gaps, pieces_of};
 use super::function::Translator;
 use crate::Result;
 use crate::container::Binding;
 use crate::llvm::Ty;
+use crate::saved::Declared;
 
 /// What fits in the 4 KiB that CUDA gives to parameters, with room for the back end's own.
 pub(super) const MOST_PARAMETERS: usize = 480;
@@ -43,9 +44,19 @@ impl Translator<'_, '_, '_> {
         let definition = self.importer.linked.function(self.symbol).expect("it is defined");
         let (names, mut all) = (self.unit.parameter_names(definition), Vec::new());
         self.importer.parameters.clear();
+        self.importer.declared.clear();
         for (index, parameter) in self.body.parameters.iter().enumerate() {
             let named = names.iter().find(|(place, _)| *place == index);
             let shown = named.map_or(format!("argument {}", index + 1), |(_, name)| name.clone());
+            let layout = match &parameter.pointee {
+                Some((pointee, _)) => {
+                    Layout { size: pointee.size(), align: parameter.align.max(1) }
+                }
+                None => parameter.ty.layout(),
+            };
+            let is_pointer = parameter.pointee.is_none() && parameter.ty == Ty::Ptr;
+            let name = named.map(|(_, name)| name.clone());
+            self.importer.declared.push(Declared { name, layout, is_pointer });
             let mut take = |this: &mut Self, name: String, offset, ty| {
                 this.importer
                     .parameters
