@@ -1,10 +1,14 @@
 //! The command and the library, used from outside.
 
 #[cfg(target_os = "linux")]
+mod c;
+#[cfg(target_os = "linux")]
 mod cc;
 #[cfg(unix)]
 mod check;
 mod command;
+#[cfg(unix)]
+mod inspect;
 mod outside_crate;
 #[cfg(unix)]
 mod scene;
