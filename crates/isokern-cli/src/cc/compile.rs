@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use isokern_hip::HEADERS;
 use isokern_hip::container::Container;
 
+use super::dependencies::DeviceRule;
 use super::options::{Goal, Language, Options};
 use super::toolchain::Toolchain;
 use super::{Reported, notes};
@@ -66,17 +67,21 @@ impl Source<'_> {
         // The checker names the lines of allocations, copies and launches.
         host.arg("-gline-tables-only").args(&options.host_and_link).args(&options.host);
         let has = |flag: &str| options.host.iter().any(|it| it == flag);
-        if object.starts_with(self.scratch.parent().unwrap_or(self.scratch))
-            && (has("-MD") || has("-MMD"))
-        {
-            let target = options.output.clone().unwrap_or(beside("o"));
+        let is_temporary = object.starts_with(self.scratch.parent().unwrap_or(self.scratch));
+        let target = if is_temporary {
+            options.output.clone().unwrap_or(beside("o"))
+        } else {
+            object.clone()
+        };
+        let mut device_rule = None;
+        if is_temporary && (has("-MD") || has("-MMD")) {
             host.args(
                 (!has("-MF"))
                     .then(|| ["-MF".into(), target.with_extension("d")])
                     .into_iter()
                     .flatten(),
             );
-            host.args((!has("-MT")).then(|| ["-MQ".into(), target]).into_iter().flatten());
+            host.args((!has("-MT")).then(|| ["-MQ".into(), target.clone()]).into_iter().flatten());
         }
         if matches!(language, Language::Cuda | Language::Hip) {
             // Integers wrap in kernels, and programs compare those with the same code on the host.
@@ -84,10 +89,12 @@ impl Source<'_> {
             if options.goal != Goal::Preprocessed {
                 let container = self.scratch.with_extension("container");
                 std::fs::write(&container, self.device_code(language)?)?;
+                device_rule = DeviceRule::new(options, self.scratch);
                 host.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(container);
             }
         }
         self.toolchain.run(host.arg("-c").arg(path).arg("-o").arg(&object))?;
+        device_rule.map_or(Ok(()), |rule| rule.save(&target, false))?;
         Ok(object)
     }
 
@@ -115,6 +122,7 @@ impl Source<'_> {
         let Options { is_fast_math, is_unfused, .. } = *self.options;
         let mut device = self.clang(language);
         device.args(FOR_DEVICE.split_whitespace());
+        device.args(DeviceRule::new(self.options, self.scratch).iter().flat_map(DeviceRule::flags));
         device.arg(if is_unfused { "-ffp-contract=off" } else { "-ffp-contract=on" });
         // These define macros, on which the layout of a struct may depend.
         for flag in self.options.host_and_link.iter().filter_map(|flag| flag.to_str()) {

@@ -1,6 +1,7 @@
 //! `isokern cc`: stands in for `nvcc` and `hipcc`.
 
 mod compile;
+mod dependencies;
 mod link;
 mod module;
 mod notes;

@@ -5,6 +5,7 @@ use std::path::Path;
 use isokern_module::{ModuleBuilder, Target};
 
 use super::compile::Source;
+use super::dependencies::DeviceRule;
 use super::options::{Input, Language, Options};
 use super::toolchain::Toolchain;
 use crate::Result;
@@ -74,8 +75,12 @@ pub fn save(toolchain: &Toolchain, options: &Options, scratch: &Path) -> Result<
             Input::Flag(_) => continue,
         };
         let name = Path::new(path.file_name().unwrap_or_default()).with_extension("ikm");
-        output.get_or_insert(options.output_folder.join(name));
+        let output = output.get_or_insert(options.output_folder.join(name));
+        let scratch = &scratch.join("source");
         sources.push(Source { toolchain, options, path, scratch }.device_source(language)?);
+        if let Some(rule) = DeviceRule::new(options, scratch) {
+            rule.save(output, sources.len() == 1)?;
+        }
     }
     let contents = super::run_importer(|| isokern_hip::import_module(&sources))?;
     let mut shapes = Vec::new();
