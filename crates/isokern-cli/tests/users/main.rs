@@ -10,6 +10,8 @@ mod command;
 #[cfg(unix)]
 mod inspect;
 mod outside_crate;
+#[cfg(target_os = "linux")]
+mod package;
 #[cfg(unix)]
 mod scene;
 #[cfg(unix)]

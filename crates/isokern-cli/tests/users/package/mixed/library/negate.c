@@ -1,0 +1,3 @@
+#include <library.h>
+
+int negate(int value) { return -value; }

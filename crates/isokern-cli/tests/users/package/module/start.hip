@@ -1,0 +1,3 @@
+extern "C" __global__ void start(int *value) {
+    if (threadIdx.x == 0) *value = START;
+}

@@ -1,0 +1,1 @@
+#define ON_DEVICE 10
