@@ -22,8 +22,12 @@ pub(crate) type Argument = (Parameter, u64);
 
 /// Like [`import`](crate::import), for a module.
 pub fn import_module(sources: &[Source]) -> Result<Contents, Vec<Error>> {
-    let (program, arguments) = import_with_arguments(sources)?;
-    let names = names(&program.kernels);
+    let (mut program, arguments) = import_with_arguments(sources)?;
+    let plain = names(program.variables.iter().map(|it| &*it.symbol), |it| vec![demangle(it)]);
+    program.variables.iter_mut().zip(plain).for_each(|(variable, name)| variable.symbol = name);
+    let spell =
+        |it: &str| vec![demangle_with(it, DemangleOptions::new().no_params()), demangle(it)];
+    let names = names(program.kernels.iter().map(|it| &*it.symbol), spell);
     let save = |((kernel, arguments), name): ((Kernel, Vec<Argument>), String)| {
         let Kernel { symbol, module: text, bindings, most_items } = kernel;
         let (parameters, aligns): (Vec<_>, _) = arguments.into_iter().unzip();
@@ -36,18 +40,18 @@ pub fn import_module(sources: &[Source]) -> Result<Contents, Vec<Error>> {
     Ok(Contents { kernels, variables: program.variables, ..Contents::default() })
 }
 
-/// For each, the shortest spelling that no other has: plain, with its parameters' types, or mangled.
-fn names(kernels: &[Kernel]) -> Vec<String> {
-    let spell = |Kernel { symbol, .. }: &Kernel| {
-        [demangle_with(symbol, DemangleOptions::new().no_params()), demangle(symbol)]
-    };
-    let spellings = Vec::from_iter(kernels.iter().map(spell));
+/// For each symbol, the first of its spellings that no other has, or else itself.
+fn names<'a>(
+    symbols: impl Iterator<Item = &'a str>,
+    spell: impl Fn(&str) -> Vec<String>,
+) -> Vec<String> {
+    let all = Vec::from_iter(symbols.map(|symbol| (symbol, spell(symbol))));
     let mut users = FxHashMap::<&str, usize>::default();
-    spellings.iter().flatten().for_each(|name| *users.entry(name).or_default() += 1);
-    let choose = |(own, kernel): (&[String; 2], &Kernel)| {
-        own.iter().find(|name| users[name.as_str()] == 1).unwrap_or(&kernel.symbol).clone()
+    all.iter().flat_map(|it| &it.1).for_each(|name| *users.entry(name).or_default() += 1);
+    let choose = |(symbol, own): &(&str, Vec<String>)| {
+        own.iter().map(String::as_str).find(|name| users[name] == 1).unwrap_or(symbol).to_owned()
     };
-    spellings.iter().zip(kernels).map(choose).collect()
+    all.iter().map(choose).collect()
 }
 
 fn source(binding: Binding, parameters: &[Parameter]) -> signature::Source {

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use isokern_hip::container::{Kernel, Program};
 use isokern_hip::demangle;
-use isokern_module::format::{self, Contents, SavedKernel};
+use isokern_module::format::{self, Contents, SavedKernel, Variable};
 use isokern_runtime::ErrorKind;
 use isokern_runtime::library::ready;
 
@@ -179,6 +179,14 @@ unsafe extern "C" fn isokernRtModuleFunction(
     })
 }
 
+/// By its name, its mangled name, or an end of its path that no other has.
+fn find_global(all: &[Variable], name: &str) -> Option<usize> {
+    let (plain, ending) = (demangle(name), format!("::{name}"));
+    let named = |name: &str| all.iter().position(|it| it.symbol == name);
+    let mut alike = (0..all.len()).filter(|&index| all[index].symbol.ends_with(&ending));
+    named(name).or(named(&plain)).or(alike.next().filter(|_| alike.next().is_none()))
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn isokernRtModuleGlobal(
     pointer: Out<*mut u8>,
@@ -191,9 +199,7 @@ unsafe extern "C" fn isokernRtModuleGlobal(
         let (name, context) = (unsafe { text(name) }?.to_string_lossy(), Context::working()?);
         let image = lock(&BY_HANDLE).get(&module).ok_or(Status::INVALID_HANDLE)?.image.clone();
         let variables = &image.program()?.variables;
-        let exact = variables.iter().position(|it| it.symbol == name);
-        let index = exact.or_else(|| variables.iter().position(|it| demangle(&it.symbol) == name));
-        let index = index.ok_or(Status::NOT_FOUND)?;
+        let index = find_global(variables, &name).ok_or(Status::NOT_FOUND)?;
         pointer.offer(image.variable(context, index)?);
         bytes.offer(variables[index].bytes as usize);
         Ok(())
