@@ -32,14 +32,14 @@ fn everything_in_a_module_is_listed() {
     ran.assert(0, &[]);
     assert_has(&ran.out, &["format 1, ", "kernel weigh(values: &mut [f32])", "graph harvest("]);
     assert_has(&ran.out, &["  launch scale_add(", "layout soil, 1D", "  level 0", "  field "]);
-    assert_has(&ran.out, &["global WEIGHTS, 8 bytes, constant", "  capabilities   i"]);
+    assert_has(&ran.out, &["::WEIGHTS, 8 bytes, constant", "  capabilities   i"]);
 
     let listed: Value = serde_json::from_str(&inspect(&bytes, &["--json"]).out).unwrap();
     let needs = |kernel| &named(&listed["kernels"], kernel)["needs"];
     let has = |kernel, it| needs(kernel)["capabilities"].as_array().unwrap().contains(&json!(it));
     assert!(has("weigh_bytes", "i8") && !has("weigh", "i8") && !has("weigh", "f64"), "{listed}");
     assert!(needs("weigh")["group_size"].is_null() && needs("blend")["group_size"].is_array());
-    assert_eq!(named(&listed["globals"], "LAUNCHES")["bytes"], 4);
+    assert_eq!(named(&listed["graphs"], "chain")["steps"][2]["kernel"], "scale_add");
 }
 
 #[test]

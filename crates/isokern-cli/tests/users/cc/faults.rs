@@ -61,3 +61,23 @@ fn each_fault_is_found_in_an_unoptimised_build() {
 fn each_fault_is_found_in_an_optimised_build() {
     each_is_found_on_the_first_run("-O3");
 }
+
+#[test]
+fn a_missing_edge_in_a_graph_is_a_race() {
+    let source = r#"__global__ void set(int *p, int value) { *p = value; }
+        int main(int is_joined, char **) {
+            int *p; cudaGraph_t graph; cudaGraphNode_t nodes[2]; cudaGraphExec_t executable;
+            cudaMalloc(&p, 4), cudaGraphCreate(&graph, 0);
+            for (int i = 0; i < 2; i++) {
+                void *given[] = {&p, &i};
+                cudaKernelNodeParams kernel = {(void *)set, 1, 1, 0, given, nullptr};
+                cudaGraphAddKernelNode(&nodes[i], graph, nodes, is_joined > 1 ? i : 0, &kernel);
+            }
+            return cudaGraphInstantiate(&executable, graph) || cudaGraphLaunch(executable, 0) || cudaFree(p);
+        }"#;
+    let scene = Scene::with_files(&[("app.cu", source)]);
+    scene.cc(&["app.cu", "-o", "app"]);
+    let check = |words: &[&str]| scene.finish(&mut scene.isokern("check", words));
+    check(&["--", "./app"]).assert(1, &["race", "app.cu:10:"]);
+    check(&["--strict", "--", "./app", "joined"]).assert(0, &["2 launches"]);
+}

@@ -4,6 +4,7 @@ mod container;
 mod driver;
 mod faults;
 mod jumps;
+mod modules;
 mod refusals;
 mod suites;
 

@@ -8,7 +8,7 @@ use isokern::Device;
 use crate::scene::{Ran, Scene};
 
 /// The back ends that this machine has. It names the others, or fails if they are required.
-fn back_ends() -> &'static [&'static str] {
+pub fn back_ends() -> &'static [&'static str] {
     static PRESENT: OnceLock<Vec<&str>> = OnceLock::new();
     let is_present = |name: &&str| {
         let Err(why) = Device::select(name) else { return true };
@@ -38,6 +38,11 @@ fn assert_passed(ran: &Ran, device: &str) {
 
 fn passes_everywhere(name: &str, level: &str) -> Scene {
     let scene = Scene::built(name, &[level]);
+    passes_on_each_device(&scene);
+    scene
+}
+
+pub fn passes_on_each_device(scene: &Scene) {
     for &device in back_ends() {
         let mut command = match device {
             "check" => scene.isokern("check", &["--strict", "--", "./app"]),
@@ -45,7 +50,6 @@ fn passes_everywhere(name: &str, level: &str) -> Scene {
         };
         assert_passed(&scene.finish(&mut command), device);
     }
-    scene
 }
 
 macro_rules! suites {
@@ -68,6 +72,8 @@ suites! {
     memory_is_allocated_and_copied: "memory.cu" "-O0",
     pools_count_their_use: "pools.cu" "-O0",
     streams_keep_their_order: "streams.cu" "-O0",
+    streams_are_captured: "capture.cu" "-O2",
+    graphs_are_built_node_by_node: "graphs.hip" "-O0",
     textures_are_sampled: "textures.cu" "-O0",
     calls_have_hips_names_too: "hip_names.hip" "-O0",
     atomics_order_other_accesses: "ordering.cu" "-O0",
