@@ -85,7 +85,7 @@ impl Llvm {
         // SAFETY: loading runs the library's constructors, and LLVM's only set up its own state.
         let library = unsafe { Library::new(path) }.map_err(|error| error.to_string())?;
         // Unloading would run its destructors.
-        let api = Api::find(Box::leak(Box::new(library)))?;
+        let api = Api::find(&std::mem::ManuallyDrop::new(library))?;
         #[cfg(target_os = "linux")]
         // SAFETY: the function was found in this library, which is never unloaded.
         unsafe {
