@@ -2,7 +2,7 @@
 //
 // - Results come last. A handle that a failed call was to give is null.
 // - A handle is checked on each use, and is no address. Each but a device's is destroyed once, in any
-//   order. Any thread may use any handle at any time.
+//   order. Any thread may use any handle at any time, but see `isokern_sort`.
 // - Set a struct's `size` to its `sizeof`. A call that fills one leaves the size that it filled.
 // - Strings are UTF-8. No call keeps a pointer to the host's memory.
 
@@ -255,7 +255,8 @@ extern "C" {
 // The library's version, as major * 1000000 + minor * 1000 + patch.
 uint32_t isokern_version(void);
 
-// Queues a stable sort, in place. This and the next three take integers and floats of 32 and 64 bits.
+// Queues a stable sort, in place. No other thread may queue a write to its buffers during the call.
+// This and the next three take integers and floats of 32 and 64 bits.
 isokern_status isokern_sort(const struct isokern_queue *queue,
                             const struct isokern_buffer *keys,
                             isokern_order order);
@@ -452,7 +453,7 @@ isokern_status isokern_field_read(const struct isokern_field *field,
                                   size_t axes,
                                   const struct isokern_buffer *to);
 
-// Queues the reverse copy, which activates the cells that it writes.
+// Queues the reverse copy. An element activates its cell, unless its bytes are all zero.
 isokern_status isokern_field_write(const struct isokern_field *field,
                                    const int32_t *corner,
                                    const size_t *shape,
@@ -499,6 +500,7 @@ isokern_status isokern_module_graph(const struct isokern_module *module,
                                     struct isokern_graph **graph);
 
 // Waits for the work that writes the device's copy of a global, and copies all of it to the host.
+// The name is a Rust static's whole path, or its last part if no other has that.
 isokern_status isokern_module_read_global(const struct isokern_queue *queue,
                                           const struct isokern_module *module,
                                           const char *name,

@@ -87,7 +87,8 @@ fn sort_in_order(queue: &Queue, keys: &Buffer, values: Option<&Buffer>, order: O
     })
 }
 
-/// Queues a stable sort, in place. This and the next three take integers and floats of 32 and 64 bits.
+/// Queues a stable sort, in place. No other thread may queue a write to its buffers during the call.
+/// This and the next three take integers and floats of 32 and 64 bits.
 #[unsafe(no_mangle)]
 extern "C" fn isokern_sort(queue: *const Queue, keys: *const Buffer, order: Order) -> Status {
     call(|| sort_in_order(&*get(queue)?, &*get(keys)?, None, order))

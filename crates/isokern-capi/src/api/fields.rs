@@ -167,7 +167,7 @@ unsafe extern "C" fn isokern_field_read(
     })
 }
 
-/// Queues the reverse copy, which activates the cells that it writes.
+/// Queues the reverse copy. An element activates its cell, unless its bytes are all zero.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn isokern_field_write(
     field: *const Field,

@@ -89,6 +89,7 @@ unsafe extern "C" fn isokern_module_graph(
 }
 
 /// Waits for the work that writes the device's copy of a global, and copies all of it to the host.
+/// The name is a Rust static's whole path, or its last part if no other has that.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn isokern_module_read_global(
     queue: *const Queue,

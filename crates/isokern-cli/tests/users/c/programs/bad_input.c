@@ -324,7 +324,8 @@ static void fields(void) {
     INVALID(isokern_field_read(seeds, corner, (size_t[]){2, 1}, 2, integers), "1 axes, not 2");
     INVALID(isokern_field_read(seeds, corner, (size_t[]){3}, 1, integers), "take 12 bytes");
     INVALID(isokern_field_write(seeds, NULL, (size_t[]){2}, 1, integers), "is null");
-    INVALID(isokern_field_write(seeds, (int32_t[]){INT32_MAX}, (size_t[]){2}, 1, integers), "");
+    INVALID(isokern_field_write(seeds, (int32_t[]){INT32_MAX}, (size_t[]){2}, 1, integers),
+            "2147483647");
     OK(isokern_tree_field(tree, "plots", &field));
     INVALID(isokern_field_read(field, corner, (size_t[]){2}, 1, integers), "is no field");
     INVALID(isokern_field_reserve(field, SIZE_MAX), "its limit");

@@ -51,7 +51,7 @@ int main(int argc, char **argv) {
     OK(isokern_cuda_borrow_stream(it.device, stream, &queue));
     REFUSED(isokern_cuda_borrow_pointer(it.device, ISOKERN_TYPE_F32, 1, &calls, count_release,
                                         &releases, &borrowed),
-            INVALID_ARGUMENT, "");
+            INVALID_ARGUMENT, "neither allocated nor registered");
     OK(isokern_cuda_borrow_pointer(it.device, ISOKERN_TYPE_F32, 2, memory, count_release, &releases,
                                    &borrowed));
     isokern_kernel *saxpy = kernel_of(it, "saxpy");
