@@ -58,7 +58,8 @@ fn kernel(kernel: &Value) -> Entry {
     let rows = [
         row("language", &kernel["language"], plain),
         row("symbol", &kernel["symbol"], plain).filter(|_| kernel["symbol"] != kernel["name"]),
-        row("capabilities", &needs["capabilities"], |all| joined(all, " ", plain)),
+        row("capabilities", &needs["capabilities"], |all| joined(all, " ", plain))
+            .filter(|_| items(&needs["capabilities"]).next().is_some()),
         row("group size", &needs["group_size"], plain),
         row("group items", &needs["most_group_items"], |most| format!("at most {most}")),
         row("shared memory", &needs["shared_bytes"], bytes),
