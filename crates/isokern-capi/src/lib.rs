@@ -1,11 +1,11 @@
-//! `libisokern_c`: what programs that `isokern cc` builds are linked with.
+//! `libisokern_c`: the C API, and what programs that `isokern cc` builds are linked with.
 //!
 //! This crate is internal to isokern and may change in any release, but its exported functions may
-//! not. `isokern-hip/include/isokern/cxx/abi.h` specifies them.
+//! not. `include/isokern.h` and `isokern-hip/include/isokern/cxx/abi.h` specify them.
 //!
 //! # Safety
 //!
-//! Each takes what that header and the vendors' documentation say. Null pointers and stale handles
+//! Each takes what those headers and the vendors' documentation say. Null pointers and stale handles
 //! are refused. Any other pointer to the host's memory is trusted.
 
 #![cfg(target_os = "linux")]

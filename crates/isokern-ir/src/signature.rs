@@ -41,6 +41,7 @@ pub enum Takes {
         element: Element,
         axes: u8,
     },
+    /// Only a graph's may leave its axes open, as 0.
     Level {
         axes: u8,
     },
@@ -144,6 +145,7 @@ impl Parameter {
             Takes::Buffer { element, axes } => format!("View{suffix}<{}, {axes}>", open(element)),
             Takes::Pointer => if self.is_written { "*mut _" } else { "*const _" }.into(),
             Takes::Field { element, axes } => format!("Field{suffix}<{element}, {axes}>"),
+            Takes::Level { axes: 0 } => format!("Level{suffix}<_>"),
             Takes::Level { axes } => format!("Level{suffix}<{axes}>"),
         }
     }

@@ -27,8 +27,8 @@ fn each_replay_has_its_own_arguments(queue: &Queue) -> Result<()> {
     let (mut ys, x) = ([queue.zeros(300)?, queue.zeros(7)?], queue.upload(&[5; 300])?);
     let mut expected = [0; 2];
     // More than a device keeps graphs for, with no wait in between.
-    for (replay, a) in (0..60).map(|replay| (replay, replay as i32 / 20 + 2)) {
-        let which = usize::from(replay % 3 == 0);
+    for replay in 0..60 {
+        let (which, a) = (usize::from(replay % 3 == 0), replay / 20 + 2);
         let mut bindings = Bindings::new();
         graph.launch(
             queue,
