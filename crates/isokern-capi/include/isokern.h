@@ -499,6 +499,10 @@ isokern_status isokern_module_graph(const struct isokern_module *module,
                                     const char *name,
                                     struct isokern_graph **graph);
 
+// Whether it has ready code, for any target, that this release made and so can run.
+isokern_status isokern_module_has_ready_code(const struct isokern_module *module,
+                                             bool *has_ready_code);
+
 // Waits for the work that writes the device's copy of a global, and copies all of it to the host.
 // The name is a Rust static's whole path, or its last part if no other has that.
 isokern_status isokern_module_read_global(const struct isokern_queue *queue,

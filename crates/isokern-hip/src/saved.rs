@@ -17,9 +17,6 @@ pub(crate) struct Declared {
     pub is_pointer: bool,
 }
 
-/// A parameter and its alignment.
-pub(crate) type Argument = (Parameter, u64);
-
 /// Like [`import`](crate::import), for a module.
 pub fn import_module(sources: &[Source]) -> Result<Contents, Vec<Error>> {
     let (mut program, arguments) = import_with_arguments(sources)?;
@@ -28,12 +25,10 @@ pub fn import_module(sources: &[Source]) -> Result<Contents, Vec<Error>> {
     let spell =
         |it: &str| vec![demangle_with(it, DemangleOptions::new().no_params()), demangle(it)];
     let names = names(program.kernels.iter().map(|it| &*it.symbol), spell);
-    let save = |((kernel, arguments), name): ((Kernel, Vec<Argument>), String)| {
+    let save = |((kernel, parameters), name): ((Kernel, Vec<Parameter>), String)| {
         let Kernel { symbol, module: text, bindings, most_items } = kernel;
-        let (parameters, aligns): (Vec<_>, _) = arguments.into_iter().unzip();
         let sources = bindings.into_iter().map(|binding| source(binding, &parameters)).collect();
-        let signature =
-            Signature { name, symbol, parameters, sources, most_items, is_cxx: true, aligns };
+        let signature = Signature { name, symbol, parameters, sources, most_items, is_cxx: true };
         SavedKernel { signature, text }
     };
     let kernels = program.kernels.into_iter().zip(arguments).zip(names).map(save).collect();
@@ -72,11 +67,11 @@ pub(crate) fn arguments(
     declared: &[Declared],
     module: &Module,
     bindings: &[Binding],
-) -> Vec<Argument> {
+) -> Vec<Parameter> {
     let kernel = &module.kernels[0];
     let function = &module[kernel.function];
     let describe = |(place, own): (usize, &Declared)| {
-        let mut element = Element { bytes: own.layout.size, runs: Vec::new() };
+        let mut element = Element { bytes: own.layout.size, ..Element::default() };
         let mut is_written = false;
         for (at, &binding) in bindings.iter().enumerate() {
             if let Binding::Argument { index, offset } = binding
@@ -94,8 +89,9 @@ pub(crate) fn arguments(
             Some(name) => name.clone(),
             None => place.to_string(),
         };
+        element.align_to(own.layout.align);
         let takes = if own.is_pointer { Takes::Pointer } else { Takes::Value(element) };
-        (Parameter { name, takes, is_written }, own.layout.align)
+        Parameter { name, takes, is_written }
     };
     declared.iter().enumerate().map(describe).collect()
 }

@@ -10,6 +10,11 @@ pub struct Element {
     pub bytes: u64,
     /// By offset. None continues the one before it.
     pub runs: Vec<Run>,
+    /// For a value that is passed, its alignment if that is more than its numbers have. Otherwise 0.
+    pub over_aligned: u64,
+    /// For a value that is passed, its Rust type in full if that has an enum, an option or a struct.
+    /// Such a type may not allow all numbers, so no other serves for it.
+    pub spelling: String,
 }
 
 /// Numbers of one type, with no gap between them. A half is a float of 16 bits.
@@ -94,7 +99,13 @@ impl Element {
     }
 
     pub fn align(&self) -> u64 {
-        self.runs.iter().map(|run| run.number.ty().bytes()).max().unwrap_or(1)
+        self.runs.iter().map(|run| run.number.ty().bytes()).fold(self.over_aligned.max(1), u64::max)
+    }
+
+    pub fn align_to(&mut self, align: u64) {
+        if align > self.align() {
+            self.over_aligned = align;
+        }
     }
 
     /// The type of all its numbers, if they have one and there is no gap.
@@ -127,9 +138,11 @@ impl fmt::Display for Element {
             count => format!("[{}; {count}]", name_of(run.number)),
         };
         match &self.runs[..] {
+            _ if !self.spelling.is_empty() => f.write_str(&self.spelling),
             [only] => f.write_str(&show(only)),
             runs => write!(f, "({})", Vec::from_iter(runs.iter().map(show)).join(", ")),
-        }
+        }?;
+        if self.over_aligned > 0 { write!(f, " aligned to {}", self.over_aligned) } else { Ok(()) }
     }
 }
 

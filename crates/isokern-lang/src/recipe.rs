@@ -125,6 +125,10 @@ impl Described {
         self.0().element()
     }
 
+    pub fn passed(self) -> isokern_ir::signature::Element {
+        self.0().passed()
+    }
+
     /// The numbers of an element, in order. An `f16` is a float of 16 bits.
     pub fn numbers(self) -> Vec<Shown> {
         let runs = self.element().runs.into_iter();

@@ -119,7 +119,13 @@ impl<'a> Bindings<'a> {
         is_writable: bool,
     ) -> &mut Self {
         // SAFETY: the borrow outlasts these bindings, and was exclusive if the buffer is writable.
-        let buffer = unsafe { Untyped::borrowed(buffer) };
+        let whole = unsafe { Untyped::borrowed(buffer) };
+        // A view may be of only the start of its buffer.
+        let buffer = if shape.is_empty() {
+            whole
+        } else {
+            whole.part(0..shape.iter().fold(1, |all: usize, &n| all.saturating_mul(n)))
+        };
         let claim = Claim::Exactly(element_of::<T>());
         self.set(name, Given::Buffer { claim, buffer, shape: shape.into(), is_writable })
     }

@@ -48,17 +48,24 @@ pub enum Given {
     Address(u64),
 }
 
-/// Working it out takes longer than a launch.
+/// That of a buffer's elements.
 pub(crate) fn element_of<T: Value>() -> Arc<Element> {
-    thread_local!(static KNOWN: RefCell<FxHashMap<Described, Arc<Element>>> = RefCell::default());
-    let (ty, make) = (Described::of::<T>(), || Arc::new(Described::of::<T>().element()));
-    let known = KNOWN.try_with(|known| known.borrow_mut().entry(ty).or_insert_with(make).clone());
+    remembered(Described::of::<T>(), false)
+}
+
+/// Working it out takes longer than a launch.
+fn remembered(ty: Described, is_passed: bool) -> Arc<Element> {
+    type Known = FxHashMap<(Described, bool), Arc<Element>>;
+    thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
+    let make = || Arc::new(if is_passed { ty.passed() } else { ty.element() });
+    let known = KNOWN
+        .try_with(|known| known.borrow_mut().entry((ty, is_passed)).or_insert_with(make).clone());
     known.unwrap_or_else(|_| make())
 }
 
 /// A value's type, and its bytes as C would lay them out.
 pub(crate) fn bytes_of<T: Plain>(value: &T) -> (Arc<Element>, SmallVec<[u8; 16]>) {
-    let element = element_of::<T>();
+    let element = remembered(Described::of::<T>(), true);
     let mut bytes = SmallVec::from_elem(0, element.bytes as usize);
     let places = element.runs.iter().flat_map(|run| {
         let size = run.number.ty().bytes() as usize;

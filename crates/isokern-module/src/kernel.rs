@@ -46,8 +46,8 @@ impl From<Export> for Kernel {
     fn from(export: Export) -> Self {
         let (name, description, code) = export.__parts();
         let (parameters, sources) = description.signature();
-        let (symbol, most_items, is_cxx, aligns) = (name.clone(), u64::MAX, false, Vec::new());
-        let signature = Signature { name, symbol, parameters, sources, most_items, is_cxx, aligns };
+        let (symbol, most_items, is_cxx) = (name.clone(), u64::MAX, false);
+        let signature = Signature { name, symbol, parameters, sources, most_items, is_cxx };
         Self(Arc::new(Definition { signature, origin: Origin::Exported(code) }))
     }
 }

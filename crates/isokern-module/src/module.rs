@@ -27,7 +27,7 @@ pub struct Module {
 /// What its kernels keep alive.
 pub(crate) struct Shared {
     pub variables: Variables,
-    _images: Arc<[Image]>,
+    images: Arc<[Image]>,
 }
 
 impl Module {
@@ -69,12 +69,13 @@ impl Module {
     #[doc(hidden)]
     pub unsafe fn __from_contents(contents: Contents) -> Result<Self> {
         let Contents { kernels, variables, layouts, graphs, abi, mut images } = contents;
-        if abi != ready::abi() {
+        if abi != ready::abi() && !images.is_empty() {
+            ready::note_dropped();
             images.clear();
         }
         // SAFETY: the caller trusts the file, which says that this build made them.
-        let _images = unsafe { ready::offer(images) };
-        let shared = Arc::new(Shared { variables: Variables::new(variables), _images });
+        let images = unsafe { ready::offer(images) };
+        let shared = Arc::new(Shared { variables: Variables::new(variables), images });
         let kernels =
             Vec::from_iter(kernels.into_iter().map(|it| Kernel::loaded(it, shared.clone())));
         let check = |mut saved: format::SavedGraph| {
@@ -93,6 +94,11 @@ impl Module {
         let graphs = graphs.into_iter().map(check).collect::<Result<_>>();
         let graphs = graphs.map_err(|why| format::refusal(format!("it is malformed: {why}")))?;
         Ok(Self { kernels, graphs, layouts, shared })
+    }
+
+    /// Whether it has ready code, for any target, that this release of isokern made and so can run.
+    pub fn has_ready_code(&self) -> bool {
+        !self.shared.images.is_empty()
     }
 
     /// The kernel with this name. One in C++ is also found by its mangled name.

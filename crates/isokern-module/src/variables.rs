@@ -86,7 +86,7 @@ fn free(device: &Device, address: usize) {
 
 impl Drop for Variables {
     fn drop(&mut self) {
-        let made = self.made.get_mut().unwrap_or_else(PoisonError::into_inner);
-        made.drain().for_each(|((device, _), address)| free(&device, address));
+        let made = self.made.get_mut().unwrap_or_else(PoisonError::into_inner).drain();
+        made.for_each(|((device, _), address)| free(&device, address));
     }
 }

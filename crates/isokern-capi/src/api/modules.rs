@@ -88,6 +88,18 @@ unsafe extern "C" fn isokern_module_graph(
     })
 }
 
+/// Whether it has ready code, for any target, that this release made and so can run.
+#[unsafe(no_mangle)]
+extern "C" fn isokern_module_has_ready_code(
+    module: *const Module,
+    has_ready_code: Option<&mut bool>,
+) -> Status {
+    call(|| {
+        *host::out(has_ready_code)? = get(module)?.0.has_ready_code();
+        Ok(())
+    })
+}
+
 /// Waits for the work that writes the device's copy of a global, and copies all of it to the host.
 /// The name is a Rust static's whole path, or its last part if no other has that.
 #[unsafe(no_mangle)]

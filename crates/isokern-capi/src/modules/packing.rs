@@ -18,7 +18,7 @@ impl Packing {
     /// With the kernel's bindings, or `None` if it takes a field or a level.
     pub fn of(signature: &Signature) -> Option<(Self, Vec<Binding>)> {
         let (mut packing, mut firsts) = (Self::default(), Vec::new());
-        for (index, parameter) in signature.parameters.iter().enumerate() {
+        for parameter in &signature.parameters {
             firsts.push(packing.offsets.len() as u64);
             let (count, bytes, align) = match &parameter.takes {
                 Takes::Value(element) => (1, element.bytes, element.align()),
@@ -26,7 +26,6 @@ impl Packing {
                 Takes::Buffer { axes, .. } => (2 + axes, 8, 8),
                 Takes::Field { .. } | Takes::Level { .. } => return None,
             };
-            let align = signature.aligns.get(index).copied().unwrap_or(align);
             for _ in 0..count {
                 let offset = packing.bytes.next_multiple_of(align as usize);
                 packing.offsets.push(offset);

@@ -122,7 +122,7 @@ fn steps_fill_copy_and_take_views_structs_and_constants(queue: &Queue) -> Result
         [
             "image: ViewMut<f32, 2>",
             "count: &mut [u32]",
-            "brush: (bool, f32, [u16; 2])",
+            "brush: Brush { is_on: bool, depth: f32, corner: [u16; 2] }",
             "before: &mut [_]"
         ]
     );
@@ -142,6 +142,60 @@ fn steps_fill_copy_and_take_views_structs_and_constants(queue: &Queue) -> Result
     assert_eq!(queue.download(&before)?, [1.0, 1.5, 1.5, 1.0, 1.5, 1.5]);
     assert_eq!(queue.download(&image)?, [1.0, 1.5, 1.5, 1.0, 1.5, 11.5]);
     assert_eq!(queue.download(&count)?, [6]);
+    Ok(())
+}
+
+fn a_name_may_be_a_slice_in_one_step_and_a_view_in_another(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn add_row(mut y: ViewMut<i32, 2>) {
+        y[[global_id().y, global_id().x]] += global_id().y as i32;
+    }
+    let graph = Graph::builder("g").fill("y", 1).include(&chain(1)?);
+    let graph = graph.launch(add_row::export(), GraphGrid::items("y"), ["y"]).build()?;
+    let (mut y, x) = (queue.zeros::<i32>(8)?, queue.upload(&[5; 6])?);
+    graph.launch(
+        queue,
+        Bindings::new().view_mut("y", y.view_mut([2, 3])?).buffer("x", &x).value("a", 2),
+    )?;
+    assert_eq!(queue.download(&y)?, [7, 7, 7, 8, 8, 8, 0, 0]);
+    Ok(())
+}
+
+fn the_event_has_a_fault_that_the_last_step_does_not_share(queue: &Queue) -> Result<()> {
+    let graph = Graph::builder("g").include(&chain(2)?).fill("z", 1).build()?;
+    let (mut y, mut z, x) =
+        (queue.zeros::<i32>(2)?, queue.zeros::<i32>(1)?, queue.zeros::<i32>(1)?);
+    let event = graph.launch(
+        queue,
+        Bindings::new()
+            .buffer_mut("y", &mut y)
+            .buffer_mut("z", &mut z)
+            .buffer("x", &x)
+            .value("a", 2),
+    )?;
+    assert_eq!((fault_of(event.wait()).kernel(), queue.download(&z)?), ("scale_add", vec![1]));
+    while queue.wait().is_err() {}
+    Ok(())
+}
+
+fn no_other_type_serves_for_an_enum_or_a_struct(queue: &Queue) -> Result<()> {
+    #[derive(Clone, Copy, Value)]
+    enum Side {
+        Left,
+        Right,
+    }
+    #[kernel]
+    fn pick(side: Side, out: &mut [u32]) {
+        out[side as usize] = 1;
+    }
+    let (kernel, mut out, mut given) =
+        (Kernel::from(pick::export()), queue.zeros::<u32>(2)?, Bindings::new());
+    let launch = |given: &Bindings<'_>| kernel.launch(queue, Grid::items(1), given);
+    let wanted = "`side` takes `Side { Left = 0, Right = 1 }`, but was given a value of";
+    assert_refused(launch(given.buffer_mut("out", &mut out).value("side", 1 << 30)), wanted);
+    assert_refused(launch(given.value("side", Some(Side::Left))), wanted);
+    launch(given.value("side", Side::Right))?;
+    assert_eq!(queue.download(&out)?, [0, 1]);
     Ok(())
 }
 
@@ -284,6 +338,17 @@ fn a_replay_with_a_wrong_argument_queues_nothing(queue: &Queue) -> Result<()> {
     drop(given);
     assert_eq!(queue.download(&y)?, [0, 0]);
 
+    let sized = Graph::builder("g")
+        .fill("y", 7)
+        .launch(scale_add::export(), GraphGrid::items("n"), ["y", "y", "a"])
+        .build()?;
+    let mut launch = |n: usize| {
+        sized.launch(queue, Bindings::new().buffer_mut("y", &mut z).value("a", 1).value("n", n))
+    };
+    launch(2)?;
+    assert_refused(launch(usize::MAX), "is too large");
+    assert_eq!(queue.download(&z)?, [14, 14]);
+
     let kernel = Kernel::from(scale_add::export());
     kernel.launch(
         queue,
@@ -299,6 +364,9 @@ cases![
     graphs_of_many_lengths_take_turns,
     a_fault_belongs_to_its_own_replay,
     steps_fill_copy_and_take_views_structs_and_constants,
+    a_name_may_be_a_slice_in_one_step_and_a_view_in_another,
+    the_event_has_a_fault_that_the_last_step_does_not_share,
+    no_other_type_serves_for_an_enum_or_a_struct,
     steps_work_on_fields,
     replays_keep_their_order_across_queues_and_threads,
     a_graph_is_checked_when_it_is_built,

@@ -20,6 +20,7 @@ const PLANTED: &[(&str, &[Code])] = &[
     ("floats::halves_compare_and_show", &[Fault]),
     ("globals::a_fault_mark", &[OutOfBounds]),
     ("graphs::a_fault_belongs", &[OutOfBounds]),
+    ("graphs::the_event_has_a_fault", &[OutOfBounds]),
     ("images::integers_are_sampled", &[Fault, OutOfBounds]),
     ("int_methods::what_always_panics", &[Fault]),
     ("lanes::effects_before_a_fault", &[OutOfBounds]),

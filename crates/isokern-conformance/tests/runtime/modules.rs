@@ -104,7 +104,7 @@ fn ready_code_needs_no_llvm_and_is_dropped_by_another_build() -> Result {
     contents.abi[0] ^= 1;
     contents.images.iter_mut().for_each(|image| image.bytes.fill(0xcc));
     std::fs::write(&path, contents.to_bytes()?)?;
-    assert!(run(Some("off"))?.stderr.contains("ISOKERN_LLVM is `off`"));
+    assert!(run(Some("off"))?.stderr.contains("a module's ready code was dropped"));
     assert_ne!(run(None)?.stdout, "0\n");
     Ok(())
 }

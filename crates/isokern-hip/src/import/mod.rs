@@ -29,7 +29,7 @@ use self::maths::Maths;
 use self::variables::Variables;
 use crate::container::{self, Binding, Program};
 use crate::link::{Linked, Symbol, is_clangs};
-use crate::saved::{self, Argument, Declared};
+use crate::saved::{self, Declared};
 use crate::{Error, Result, Source, demangle};
 
 /// The deepest that recursion is followed, to prove that it ends.
@@ -45,7 +45,7 @@ pub fn import(sources: &[Source]) -> std::result::Result<Program, Vec<Error>> {
 /// Also gives what each kernel takes.
 pub(crate) fn import_with_arguments(
     sources: &[Source],
-) -> std::result::Result<(Program, Vec<Vec<Argument>>), Vec<Error>> {
+) -> std::result::Result<(Program, Vec<Vec<isokern_ir::signature::Parameter>>), Vec<Error>> {
     let linked = &Linked::new(sources).map_err(|error| vec![error])?;
     let (mut variables, mut maths) = (Variables::default(), Maths::default());
     let (mut kernels, mut errors) = (Vec::new(), Vec::<Error>::new());
@@ -102,7 +102,7 @@ fn kernel<'a>(
     symbol: Symbol<'a>,
     variables: &mut Variables<'a>,
     maths: &mut Maths,
-) -> Result<(container::Kernel, Vec<Argument>)> {
+) -> Result<(container::Kernel, Vec<isokern_ir::signature::Parameter>)> {
     let (unit, definition) =
         (&linked.units[symbol.unit], linked.function(symbol).expect("it is one"));
     let place = unit.describe_function(definition).and_then(|(_, place)| place);

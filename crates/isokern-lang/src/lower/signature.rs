@@ -10,9 +10,48 @@ use crate::Value;
 impl Ty {
     /// Of a type that holds no reference.
     pub fn element(&self) -> Element {
-        let mut element = Element { bytes: self.layout().size, runs: Vec::new() };
+        let mut element = Element { bytes: self.layout().size, ..Element::default() };
         self.add_runs(0, &crate::f16::ty(), &mut element);
         element
+    }
+
+    /// The same, for a value that is passed to a kernel.
+    pub fn passed(&self) -> Element {
+        let mut element = self.element();
+        element.align_to(self.layout().align);
+        let is_named = |ty: &Ty| {
+            let has_name = matches!(ty.kind(), Some(Kind::Struct(_) | Kind::Option));
+            matches!(ty, Ty::Enum(_)) || has_name && *ty != crate::f16::ty()
+        };
+        if self.holds(is_named) {
+            element.spelling = self.spelling();
+        }
+        element
+    }
+
+    fn spelling(&self) -> String {
+        let list = |items: &mut dyn Iterator<Item = String>| Vec::from_iter(items).join(", ");
+        let mut parts = (0..).map_while(|index| self.part(index)).map(|it| it.0.spelling());
+        match (self, self.kind()) {
+            _ if *self == crate::f16::ty() => "f16".into(),
+            (Ty::Enum(it), _) => {
+                let variants =
+                    &mut it.variants.iter().map(|(name, number)| format!("{name} = {number}"));
+                format!("{} {{ {} }}", it.name, list(variants))
+            }
+            (Ty::Array(element, length), _) => format!("[{}; {length}]", element.spelling()),
+            (_, Some(Kind::Struct(shape))) => {
+                let fields = &mut shape
+                    .fields
+                    .iter()
+                    .zip(parts)
+                    .map(|(it, ty)| format!("{}: {ty}", it.name));
+                format!("{} {{ {} }}", shape.name, list(fields))
+            }
+            (_, Some(Kind::Option)) => format!("Option<{}>", parts.nth(1).unwrap_or_default()),
+            (_, Some(_)) => format!("({})", list(&mut parts)),
+            _ => self.to_string(),
+        }
     }
 
     fn add_runs(&self, offset: u64, half: &Ty, to: &mut Element) {
@@ -83,7 +122,7 @@ fn describe(name: String, ty: &Ty, signature: &mut (Vec<Parameter>, Vec<Source>)
         _ => {
             let scalars = ty.scalars().into_iter();
             sources.extend(scalars.map(|(offset, _)| Source::Bytes { index, offset }));
-            (Takes::Value(ty.element()), false)
+            (Takes::Value(ty.passed()), false)
         }
     };
     signature.0.push(Parameter { name, takes, is_written });

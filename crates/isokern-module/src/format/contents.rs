@@ -40,8 +40,6 @@ pub struct Signature {
     /// The most items in a group, from `__launch_bounds__`.
     pub most_items: u64,
     pub is_cxx: bool,
-    /// The alignment of each parameter in C++, which its numbers may not show. Otherwise empty.
-    pub aligns: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -103,7 +101,8 @@ stored_fields! {
     Contents { kernels, variables, layouts, graphs, abi, images }
     SavedKernel { signature, text }
     Parameter { name, takes, is_written }
-    Element { bytes, runs }
+    Signature { name, symbol, parameters, sources, most_items, is_cxx }
+    Element { bytes, runs, over_aligned, spelling }
     Run { offset, number, count }
     Variable { symbol, bytes, is_managed, is_constant, initial, pointers }
     Pointer { at, variable, offset }
@@ -129,26 +128,6 @@ stored_variants! {
     }
     Span { 0: Fixed(grid), 1: Items(name), 2: Covering(name), }
     SavedOperand { 0: Named(name), 1: Value(element, bytes), }
-}
-
-/// Its fields in order, but for `aligns`, which only a C++ kernel has.
-impl Stored for Signature {
-    fn write(&self, out: &mut Vec<u8>) {
-        self.name.write(out);
-        self.symbol.write(out);
-        self.parameters.write(out);
-        self.sources.write(out);
-        self.most_items.write(out);
-        self.is_cxx.then(|| self.aligns.clone()).write(out);
-    }
-
-    fn read(rest: &mut &[u8]) -> Read<Self> {
-        let [name, symbol] = Stored::read(rest)?;
-        let (parameters, sources) = (Stored::read(rest)?, Stored::read(rest)?);
-        let (most_items, aligns) = (Stored::read(rest)?, Option::read(rest)?);
-        let (is_cxx, aligns) = (aligns.is_some(), aligns.unwrap_or_default());
-        Ok(Self { name, symbol, parameters, sources, most_items, is_cxx, aligns })
-    }
 }
 
 /// A number's type is its place here, as one byte.

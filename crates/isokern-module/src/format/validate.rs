@@ -88,6 +88,13 @@ fn check_step(step: &SavedStep) -> Read<()> {
 }
 
 fn check_element(element: &Element) -> Read<()> {
+    let Element { over_aligned, spelling, .. } = element;
+    let is_aligned =
+        *over_aligned == 0 || over_aligned.is_power_of_two() && *over_aligned <= MOST_VALUE_BYTES;
+    require(is_aligned, || format!("a type is aligned to {over_aligned}"))?;
+    if !spelling.is_empty() {
+        check_name(spelling)?;
+    }
     let starts = element.runs.iter().skip(1).map(|run| run.offset).chain([element.bytes]);
     let is_ordered =
         element.runs.iter().zip(starts).all(|(run, next)| run.count > 0 && run.end() <= next);
@@ -97,16 +104,11 @@ fn check_element(element: &Element) -> Read<()> {
 }
 
 fn check_signature(
-    Signature { parameters, sources, is_cxx, aligns, .. }: &Signature,
+    Signature { parameters, sources, .. }: &Signature,
     variables: usize,
 ) -> Read<()> {
     require(parameters.len().max(sources.len()) <= MOST_PARAMETERS, || {
         format!("there are over {MOST_PARAMETERS} parameters")
-    })?;
-    let is_align = |align: &u64| align.is_power_of_two() && *align <= MOST_VALUE_BYTES;
-    let count = if *is_cxx { parameters.len() } else { 0 };
-    require(aligns.len() == count && aligns.iter().all(is_align), || {
-        "the alignments do not suit the parameters".into()
     })?;
     check_names("parameters", parameters.iter().map(|it| &it.name))?;
     for Parameter { name, takes, .. } in parameters {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use isokern_ir::signature::{Element, Parameter, Takes};
 use isokern_ir::{Shown, Type};
-use isokern_runtime::Result;
+use isokern_runtime::{Grid, Result};
 use rustc_hash::FxHashMap;
 
-use super::{Checked, Graph, Size, Slot, Step};
+use super::{Checked, Graph, Measure, Size, Slot, Step};
 use crate::format::{SavedGraph, SavedOperand, SavedStep, Span};
 use crate::given::{Claim, Given};
 use crate::{Kernel, during, invalid};
@@ -31,7 +31,7 @@ impl Graph {
         }
         // These depend on what later steps say of their parameters.
         for (index, (step, saved)) in steps.iter_mut().zip(&saved.steps).enumerate() {
-            needs.finish(step, saved).map_err(|error| at(index)(error))?;
+            needs.finish(step, saved, &kernels).map_err(|error| at(index)(error))?;
         }
         let Needs { parameters, only_cxx, .. } = needs;
         let devices = Default::default();
@@ -63,7 +63,11 @@ impl Needs {
                     }
                 };
                 let operands = operands.iter().zip(parameters).map(slot).collect::<Result<_>>()?;
-                Step::Launch { kernel: *kernel as usize, grid: Size::Items(0), operands }
+                Step::Launch {
+                    kernel: *kernel as usize,
+                    grid: Size::Fixed(Grid::active()),
+                    operands,
+                }
             }
             SavedStep::Copy { from, to } if from == to => {
                 return Err(invalid(format!("it copies `{from}` to itself")));
@@ -90,10 +94,17 @@ impl Needs {
         })
     }
 
-    fn finish(&mut self, step: &mut Step, saved: &SavedStep) -> Result<()> {
+    fn finish(&mut self, step: &mut Step, saved: &SavedStep, kernels: &[Kernel]) -> Result<()> {
         match (step, saved) {
-            (Step::Launch { grid, .. }, SavedStep::Launch { grid: span, .. }) => {
-                let at = span.name().map_or(Ok(0), |name| self.size(name))?;
+            (Step::Launch { kernel, grid, operands }, SavedStep::Launch { grid: span, .. }) => {
+                let parameter = span.name().map_or(Ok(0), |name| self.size(name))?;
+                let taken = operands.iter().zip(&kernels[*kernel].0.signature.parameters);
+                let mut own =
+                    taken.filter(|it| matches!(it.0, &Slot::Parameter(at) if at == parameter));
+                let is_flat = own
+                    .next()
+                    .is_some_and(|it| matches!(it.1.takes, Takes::Buffer { axes: 0, .. }));
+                let at = Measure { parameter, is_flat };
                 *grid = match *span {
                     Span::Fixed(fixed) => Size::Fixed(fixed),
                     Span::Items(_) => Size::Items(at),

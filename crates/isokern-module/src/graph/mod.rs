@@ -51,8 +51,15 @@ enum Slot {
 
 enum Size {
     Fixed(Grid),
-    Items(usize),
-    Covering(usize),
+    Items(Measure),
+    Covering(Measure),
+}
+
+#[derive(Clone, Copy)]
+struct Measure {
+    parameter: usize,
+    /// The step takes it as a slice, though another may take it as a view.
+    is_flat: bool,
 }
 
 impl Graph {
@@ -71,10 +78,10 @@ impl Graph {
         self.0.parameters.iter().map(|it| (it.name.as_str(), it.type_name()))
     }
 
-    /// Queues its steps, in order, and gives the event of the last.
+    /// Queues its steps, in order, and gives an event that has the first fault among them.
     ///
-    /// There must be an argument for each parameter, and no other. They are checked before anything
-    /// is queued. A step's fault marks what that could write, as if it had been launched alone.
+    /// There must be an argument for each parameter, and no other. They and the grids are checked
+    /// before anything is queued. A step's fault marks what that could write, as if it had been launched alone.
     #[track_caller]
     pub fn launch(&self, queue: &Queue, bindings: &Bindings<'_>) -> Result<Event> {
         let (graph, name) = (&*self.0, self.name());
@@ -108,11 +115,14 @@ impl Checked {
             match *step {
                 Step::Launch { grid: Size::Fixed(_), .. } if !is_new => {}
                 Step::Launch { kernel, ref grid, .. } => {
-                    let grid = self.grid(grid, matched)?;
-                    let code =
-                        is_new.then(|| self.kernels[kernel].__code(Some(device))).transpose()?;
-                    code.filter(|code| !code.uses_fields())
-                        .map_or(Ok(()), |it| it.compile(device, grid))?;
+                    let (grid, code) =
+                        (self.grid(grid, matched)?, self.kernels[kernel].__code(Some(device))?);
+                    let compiles = is_new && !code.uses_fields();
+                    if compiles {
+                        code.compile(device, grid)
+                    } else {
+                        code.check_grid_on(device, grid)
+                    }?;
                 }
                 Step::Copy { from, to } => self.check_copy([from, to], matched)?,
                 _ => {}
@@ -140,10 +150,13 @@ impl Checked {
     }
 
     fn grid(&self, size: &Size, matched: &Matched<'_>) -> Result<Grid> {
+        let measure = |Measure { parameter, is_flat }| {
+            extent(&self.parameters[parameter], &matched[parameter], is_flat)
+        };
         Ok(match *size {
             Size::Fixed(grid) => grid,
-            Size::Items(at) => Grid::items(extent(&self.parameters[at], &matched[at])?),
-            Size::Covering(at) => Grid::covering(extent(&self.parameters[at], &matched[at])?),
+            Size::Items(it) => Grid::items(measure(it)?),
+            Size::Covering(it) => Grid::covering(measure(it)?),
         })
     }
 
@@ -181,11 +194,11 @@ impl Checked {
 }
 
 /// Along `[x, y, z]`: a view's shape, a buffer's length or a number.
-fn extent(parameter: &Parameter, given: &Given) -> Result<[usize; 3]> {
+fn extent(parameter: &Parameter, given: &Given, is_flat: bool) -> Result<[usize; 3]> {
     let refuse =
         |why| Err(invalid(format!("`{}` gives a grid its size, but {why}", parameter.name)));
     match (given, &parameter.takes) {
-        (Given::Buffer { shape, .. }, Takes::Buffer { axes: 1..=3, .. }) => {
+        (Given::Buffer { shape, .. }, Takes::Buffer { axes: 1..=3, .. }) if !is_flat => {
             Ok([0, 1, 2].map(|axis| shape.iter().rev().nth(axis).copied().unwrap_or(1)))
         }
         (Given::Buffer { claim, .. }, Takes::Buffer { element, .. }) => {

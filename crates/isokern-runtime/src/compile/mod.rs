@@ -116,6 +116,7 @@ impl Request<'_> {
                 Some(code) => Ok(Made::Cached(code)),
                 None => {
                     self.device.lose_toolchain(reason);
+                    ready::tell_if_dropped();
                     self.interpret()
                 }
             },

@@ -3,7 +3,7 @@
 //! An image is found by the IR that it was made from, so the libraries' own kernels can have one too.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use isokern_codegen::cpu::Target;
@@ -36,6 +36,8 @@ static OFFERS: Mutex<Vec<Weak<[Image]>>> = Mutex::new(Vec::new());
 /// Rises with each offer, and is 0 before the first.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
+static IS_DROP_UNTOLD: AtomicBool = AtomicBool::new(false);
+
 /// Tells this build's images from those that it cannot run.
 pub fn abi() -> [u8; 32] {
     digest(&ISOKERN)
@@ -55,6 +57,22 @@ pub unsafe fn offer(images: Vec<Image>) -> Arc<[Image]> {
         GENERATION.fetch_add(1, Ordering::Release);
     }
     images
+}
+
+/// For a module whose images are another build's.
+pub fn note_dropped() {
+    tracing::warn!(target: "isokern", "dropped a module's ready code, which another release made");
+    IS_DROP_UNTOLD.store(true, Ordering::Relaxed);
+}
+
+/// For when a kernel has to be interpreted.
+pub(crate) fn tell_if_dropped() {
+    if IS_DROP_UNTOLD.swap(false, Ordering::Relaxed) {
+        crate::console::warn(
+            "a module's ready code was dropped, since another release of isokern made it; make the \
+             module again with this one",
+        );
+    }
 }
 
 pub(crate) fn generation() -> u64 {

@@ -4,11 +4,12 @@
 //! can then be launched again only when those have been read, and so a run has several graphs.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hash::{Hash, Hasher};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
 use isokern_ir::lower::RECORD_WORDS;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::code::CudaCode;
@@ -25,6 +26,8 @@ use crate::sync::lock;
 /// A run has graphs with up to this many nodes in all, but at least 2 and at most 16 graphs.
 const NODES_A_RUN: usize = 512;
 const MOST_RUNS: usize = 1024;
+/// All graphs are dropped when this many runs have found no room for one.
+const PATIENCE: usize = 1000;
 
 /// The id of each launch's code.
 type Run = SmallVec<[u64; 16]>;
@@ -41,6 +44,7 @@ struct State {
     runs: FxHashMap<Run, Vec<usize>>,
     instances: Vec<Instance>,
     records_used: usize,
+    crowded_out: usize,
     running: VecDeque<Running>,
     /// The records of launches that faulted, by their numbers.
     faults: BTreeMap<u64, [u64; RECORD_WORDS]>,
@@ -49,6 +53,8 @@ struct State {
 struct Instance {
     graph: Graph,
     records: std::ops::Range<u64>,
+    /// A hash of those that it was last launched with.
+    arguments: u64,
     is_running: bool,
 }
 
@@ -74,7 +80,7 @@ fn most_instances(run: &Run) -> usize {
 }
 
 impl State {
-    fn choose(&mut self, run: &Run) -> Choice {
+    fn choose(&mut self, run: &Run, arguments: u64) -> Choice {
         let Some(own) = self.runs.get(run) else {
             if self.runs.len() >= MOST_RUNS {
                 self.runs.retain(|_, instances| !instances.is_empty());
@@ -82,21 +88,37 @@ impl State {
             self.runs.insert(run.clone(), Vec::new());
             return Choice::Plain;
         };
-        if let Some(&idle) = own.iter().find(|&&at| !self.instances[at].is_running) {
-            return Choice::Idle(idle);
+        let mut idle = own.iter().copied().filter(|&at| !self.instances[at].is_running);
+        if let Some(same) = idle.clone().find(|&at| self.instances[at].arguments == arguments) {
+            return Choice::Idle(same);
+        } else if self.records_used + run.len() <= MAX_QUEUED && own.len() < most_instances(run) {
+            return Choice::Another;
+        } else if let Some(other) = idle.next() {
+            return Choice::Idle(other);
+        } else if let Some(oldest) = self.running.iter().position(|it| own.contains(&it.instance)) {
+            return Choice::Wait(oldest);
         }
-        let has_room = self.records_used + run.len() <= MAX_QUEUED;
-        match self.running.iter().position(|it| own.contains(&it.instance)) {
-            _ if has_room && own.len() < most_instances(run) => Choice::Another,
-            Some(oldest) => Choice::Wait(oldest),
-            None if !self.running.is_empty() => Choice::Wait(self.running.len() - 1),
-            // Other runs have all the records, and may be long past.
-            None => {
+        // Other runs have all the records, and may be long past.
+        self.crowded_out += 1;
+        match self.running.len() {
+            _ if self.crowded_out < PATIENCE => Choice::Plain,
+            0 => {
                 *self = Self { faults: std::mem::take(&mut self.faults), ..Self::default() };
                 Choice::Plain
             }
+            count => Choice::Wait(count - 1),
         }
     }
+}
+
+/// Only speed depends on it.
+fn hash_of_arguments(all: &[Launching<'_>]) -> u64 {
+    let mut hasher = FxHasher::default();
+    for launch in all {
+        launch.geometry.hash(&mut hasher);
+        launch.args.iter().for_each(|arg| hasher.write_u64(arg.bits()));
+    }
+    hasher.finish()
 }
 
 impl Replays {
@@ -118,9 +140,9 @@ impl Replays {
         all: &[Launching<'_>],
     ) -> Result<bool> {
         let run: Run = all.iter().map(|it| it.code.downcast::<CudaCode>().id).collect();
-        let mut state = lock(&self.state);
+        let (arguments, mut state) = (hash_of_arguments(all), lock(&self.state));
         let idle = loop {
-            match state.choose(&run) {
+            match state.choose(&run, arguments) {
                 Choice::Plain => return Ok(false),
                 Choice::Idle(idle) => break Some(idle),
                 Choice::Another => break None,
@@ -151,9 +173,11 @@ impl Replays {
         };
         if idle.is_none() {
             // SAFETY: the caller's promise.
-            let graph = unsafe { Graph::new(commands.context, steps()) }?;
+            let Ok(graph) = (unsafe { Graph::new(commands.context, steps()) }) else {
+                return Ok(false);
+            };
             let place = state.instances.len();
-            state.instances.push(Instance { graph, records, is_running: false });
+            state.instances.push(Instance { graph, records, arguments, is_running: false });
             state.runs.entry(run.clone()).or_default().push(place);
             state.records_used += all.len();
         }
@@ -161,6 +185,7 @@ impl Replays {
         // SAFETY: the caller's promise, and equal ids are equal functions.
         unsafe { state.instances[instance].graph.launch(commands, steps()) }?;
         state.instances[instance].is_running = true;
+        state.instances[instance].arguments = arguments;
         let unmarked = state.running.iter().rev().take_while(|it| it.end.is_none()).count();
         let wants_end = 2 * (unmarked + 1) >= most_instances(&run);
         // Without one, a wait is right but lasts too long.

@@ -17,6 +17,10 @@ pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Op
             "it takes a field, so it is compiled for each layout, when a launch gives it one";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
+    fit(kernel, device, grid)
+}
+
+fn fit(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Option<Geometry>> {
     let open = |items| kernel.open_group(device, items);
     let size = group_size(kernel.definition().group_size, kernel.uses_groups, open, grid.shape)?;
     check_group_size(device, size)?;
@@ -26,6 +30,19 @@ pub(super) fn resolve(kernel: &Kernel, device: &Device, grid: Grid) -> Result<Op
 }
 
 impl Kernel {
+    /// Refuses a grid that a launch on this device would. One of active cells depends on the layout.
+    pub fn check_grid_on(&self, device: &Device, grid: Grid) -> Result<()> {
+        if self.uses_fields && grid.shape == Shape::Active {
+            return Ok(());
+        }
+        fit(self, device, grid).map(drop).map_err(|error| {
+            Error::new(
+                error.kind(),
+                format!("cannot launch kernel `{}`: {error}", self.definition().name),
+            )
+        })
+    }
+
     /// Refuses a grid that would suit it on no device. One for a kernel with fields must wait.
     pub fn check_grid(&self, grid: Grid) -> Result<()> {
         if self.uses_fields && grid.shape == Shape::Active {

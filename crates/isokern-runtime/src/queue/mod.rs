@@ -14,7 +14,7 @@ pub use together::together;
 use crate::buffer::{Access, Bytes};
 use crate::driver::Stream;
 use crate::observe::{self, Waiting};
-use crate::schedule::{Options, QueueId, SCHEDULER, Work};
+use crate::schedule::{Options, Pace, QueueId, SCHEDULER, Work};
 use crate::transfer::Helpers;
 use crate::{Device, Error, ErrorKind, Result, process, settings};
 
@@ -132,8 +132,13 @@ impl Queue {
     pub(crate) unsafe fn submit(&self, work: Work) -> Result<Event> {
         self.0.device.usable()?;
         let _span = observe::submitting(self, &work);
+        let pace = together::pace(self.0.id);
         // SAFETY: the caller's promise is passed on.
-        Ok(unsafe { SCHEDULER.submit_at(together::pace(self.0.id), self.0.id, work, None) })
+        let event = unsafe { SCHEDULER.submit_at(pace, self.0.id, work, None) };
+        if pace == Pace::Held {
+            together::note_first(&event);
+        }
+        Ok(event)
     }
 
     /// For work that borrows the host's memory: it has either retired on return, or never runs.

@@ -219,7 +219,11 @@ impl<T: Threads> Locked<T> {
         if timeline.log.is_empty() {
             timeline.log.shrink_to(2 * BACKLOG);
         }
-        _ = entry.completion.verdict.set(remains.verdict);
+        let mut verdict = remains.verdict;
+        if entry.batch != 0 {
+            verdict.failure = timeline.first_failure(entry.batch, verdict.failure);
+        }
+        _ = entry.completion.verdict.set(verdict);
     }
 
     pub fn wake_sleepers(&mut self, queue: QueueId, until: u64) {

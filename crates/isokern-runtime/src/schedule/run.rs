@@ -28,8 +28,10 @@ impl State {
         let timeline = &self.timelines[&first.queue];
         let in_flight = (timeline.started - timeline.retired) as usize;
         let is_plain = |entry: &Entry| entry.task.as_deref().and_then(plain_launch).is_some();
-        let joins = |entry: &&Entry| entry.joins && entry.after.is_empty() && is_plain(entry);
-        if timeline.immediate || timeline.submitted() == first.number {
+        let batch = timeline.log[in_flight].batch;
+        let joins =
+            |entry: &&Entry| entry.batch == batch && entry.after.is_empty() && is_plain(entry);
+        if batch == 0 || timeline.immediate {
             return 1;
         }
         let can_lead = is_plain(&timeline.log[in_flight]) && timeline.stream.takes_runs();

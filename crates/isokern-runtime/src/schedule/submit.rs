@@ -25,8 +25,8 @@ pub(crate) enum Pace {
     Prompt,
     /// At the next [`Scheduler::release`].
     Held,
-    /// The same, and together with the one before it.
-    Joined,
+    /// The same, in the batch that began with the operation of this number.
+    Joined(u64),
 }
 
 impl<T: Threads> Scheduler<T> {
@@ -58,8 +58,8 @@ impl<T: Threads> Scheduler<T> {
         let point = state.append(queue, completion.clone(), task, after, event);
         match pace {
             Pace::Prompt => state.get_going(point),
-            Pace::Held => {}
-            Pace::Joined => state.timeline(queue).entry_mut(point.number).joins = true,
+            Pace::Held => state.timeline(queue).entry_mut(point.number).batch = point.number,
+            Pace::Joined(first) => state.timeline(queue).entry_mut(point.number).batch = first,
         }
         state.limit_backlog(queue);
         state.write_own_output(queue);
@@ -203,7 +203,7 @@ impl State {
         task.timed = timeline.options.timed || matches!(task.work, Work::Timestamp);
         task.watched = Watched::if_profiling(&timeline.device, point);
         let weight = timeline.backlog.add(&task.work);
-        timeline.log.push_back(Entry { completion, after, joins: false, weight, task: Some(task) });
+        timeline.log.push_back(Entry { completion, after, batch: 0, weight, task: Some(task) });
         point
     }
 }

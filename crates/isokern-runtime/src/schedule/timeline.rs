@@ -54,14 +54,16 @@ pub(super) struct Timeline {
     /// The queue has been dropped, and its worker is to finish up.
     pub abandoned: bool,
     pub news: News,
+    /// The first failure of each of the last few batches that had one.
+    pub failed_batches: VecDeque<(u64, Failure)>,
 }
 
 pub(super) struct Entry {
     pub completion: Arc<Completion>,
     /// Operations of other queues, one of each at most.
     pub after: SmallVec<[Point; 2]>,
-    /// It may start together with the one before it.
-    pub joins: bool,
+    /// The first of the operations that were held back with it, or else 0.
+    pub batch: u64,
     /// Its share of the backlog.
     pub weight: usize,
     /// `None` while a thread starts or retires it.
@@ -120,6 +122,7 @@ impl Timeline {
             backlog: Backlog::EMPTY,
             abandoned: false,
             news: News::default(),
+            failed_batches: VecDeque::new(),
         }
     }
 
@@ -149,6 +152,20 @@ impl Timeline {
     pub fn add_fence(&mut self, last: u64, fence: Option<Arc<dyn Fence>>) {
         let place = self.fences.partition_point(|&(earlier, _)| earlier <= last);
         self.fences.insert(place, (last, fence));
+    }
+
+    /// What the event of an operation that is retiring gives: its batch's first failure.
+    pub fn first_failure(&mut self, batch: u64, own: Option<Failure>) -> Option<Failure> {
+        // More than the threads that would give one queue a batch at once.
+        const REMEMBERED: usize = 256;
+        if let Some((_, first)) = self.failed_batches.iter().rfind(|it| it.0 == batch) {
+            return Some(first.clone());
+        }
+        if let Some(own) = own.clone() {
+            self.failed_batches.push_back((batch, own));
+            self.failed_batches.drain(..self.failed_batches.len().saturating_sub(REMEMBERED));
+        }
+        own
     }
 
     /// Takes the sleepers that wait for no operation later than this.

@@ -54,7 +54,16 @@ fn cxx_loads_modules_from_cxx_and_from_rust() {
 fn rust_runs_a_cxx_kernel_with_a_struct_and_a_variable() {
     let scene = Scene::new();
     scene.genco(&[]);
-    let module = load(scene.path("saved.ikm"));
+    draws(&load(scene.path("saved.ikm")));
+}
+
+/// The file is never made again.
+#[test]
+fn a_cxx_module_of_the_first_format_runs() {
+    draws(&load(program("format-1.ikm")));
+}
+
+fn draws(module: &Module) {
     let (draw, line) =
         (module.kernel("draw").unwrap(), Line { slope: -2, padding: [0; 3], offset: 7 });
     for device in back_ends() {
@@ -133,7 +142,7 @@ fn inspect_gives_a_cxx_kernels_names_and_limits() {
     let scene = Scene::new();
     scene.genco(&[]);
     let ran = scene.finish(&mut scene.isokern("inspect", &["saved.ikm"]));
-    let pick = "kernel pick(out: *mut _, scale: i8, vector: [i32; 4])";
+    let pick = "kernel pick(out: *mut _, scale: i8, vector: [i32; 4] aligned to 16)";
     assert_has(&ran.out, &[pick, "at most 64", "symbol         _Z4drawPi4Line"]);
     assert_has(&ran.out, &["shared memory  4 bytes", "global tables::bias, 8 bytes, constant"]);
 }

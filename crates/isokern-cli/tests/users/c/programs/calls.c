@@ -122,6 +122,9 @@ static void a_graph_outlives_its_module(const char *path) {
     isokern_graph *twice;
     fclose(stream);
     OK(isokern_module_load_bytes(file, bytes, &module));
+    bool has_ready_code = false;
+    OK(isokern_module_has_ready_code(module, &has_ready_code));
+    EXPECT(has_ready_code);
     memset(file, 0, bytes);
     OK(isokern_module_graph(module, "twice", &twice));
     OK(isokern_module_destroy(module));
