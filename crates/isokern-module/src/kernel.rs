@@ -127,7 +127,12 @@ impl Kernel {
         let function = &code.module()[code.module().kernels[code.index()].function];
         let mut arguments = SmallVec::<[Argument<'_>; 16]>::new();
         for (&source, &value) in signature.sources.iter().zip(&function.body.params) {
-            arguments.push(self.argument(source, function.ty(value), queue.device(), &given)?);
+            self.add_argument(
+                (source, function.ty(value)),
+                queue.device(),
+                &given,
+                &mut arguments,
+            )?;
         }
         // SAFETY: each length and shape is its buffer's. Whoever exported the kernel or loaded its
         // module answers for what it does with those, and with raw pointers.
@@ -147,55 +152,70 @@ impl Kernel {
         }
     }
 
-    fn argument<'a>(
+    /// Returning the argument would copy it in pieces, which takes longer than all the rest.
+    #[inline(always)]
+    fn add_argument<'a>(
         &self,
-        source: Source,
-        ty: Type,
+        (source, ty): (Source, Type),
         device: &Device,
         given: &impl Fn(usize) -> &'a Given,
-    ) -> Result<Argument<'a>> {
+        to: &mut SmallVec<[Argument<'a>; 16]>,
+    ) -> Result<()> {
         static TICKS: AtomicU64 = AtomicU64::new(0);
-        let index = match (source, &self.0.origin) {
-            (Source::Variable(index), Origin::Loaded { module, .. }) => {
-                return module.variables.on(device, index as usize).map(|it| Argument::pointer(it));
-            }
-            (Source::Clock, _) => {
-                return Ok(Argument::scalar(TICKS.fetch_add(TICKS_A_LAUNCH, Relaxed)));
-            }
-            (Source::GridBarrier | Source::Variable(_), _) => return Ok(Argument::any_pointer(0)),
-            (Source::Bytes { index, .. } | Source::Extent { index, .. }, _)
-            | (Source::Start(index) | Source::Length(index) | Source::Handle(index), _) => {
-                index as usize
-            }
+        let signature = &self.0.signature;
+        let mismatch = |index: u64| {
+            let (name, given) = (&signature.parameters[index as usize].name, given(index as usize));
+            Err(invalid(format!("`{name}` cannot take {given}")))
         };
-        let (given, Parameter { name, takes, .. }) =
-            (given(index), &self.0.signature.parameters[index]);
-        Ok(match (source, given, takes) {
-            (Source::Bytes { offset, .. }, Given::Value { bytes, .. }, _) => {
-                let (mut word, part) = ([0; 8], bytes.iter().skip(offset as usize));
-                word.iter_mut()
-                    .zip(part)
-                    .take(ty.bytes() as usize)
-                    .for_each(|(to, from)| *to = *from);
-                match (ty, u64::from_le_bytes(word)) {
-                    (Type::Ptr, address) => Argument::any_pointer(address),
-                    (_, bits) => Argument::scalar(Constant::new(ty, bits)),
+        match source {
+            Source::Bytes { index, offset } => {
+                let Given::Value { bytes, .. } = given(index as usize) else {
+                    return mismatch(index);
+                };
+                let part = bytes.iter().skip(offset as usize).take(ty.bytes() as usize);
+                match (ty, part.rev().fold(0, |high, &byte| high << 8 | u64::from(byte))) {
+                    (Type::Ptr, address) => to.push(Argument::any_pointer(address)),
+                    (_, bits) => to.push(Argument::scalar(Constant::new(ty, bits))),
                 }
             }
-            // Under the checker, any pointer of a C++ kernel is thought to be written.
-            (Source::Start(_), Given::Buffer { buffer, is_writable, .. }, _) => {
-                Argument::untyped(buffer, *is_writable || self.0.signature.is_cxx)
+            Source::Start(index) => match given(index as usize) {
+                // Under the checker, any pointer of a C++ kernel is thought to be written.
+                Given::Buffer { buffer, is_writable, .. } => {
+                    to.push(Argument::untyped(buffer, *is_writable || signature.is_cxx))
+                }
+                &Given::Address(address) => to.push(Argument::any_pointer(address)),
+                _ => return mismatch(index),
+            },
+            Source::Length(index) => {
+                let Takes::Buffer { element: Some(element), .. } =
+                    &signature.parameters[index as usize].takes
+                else {
+                    return mismatch(index);
+                };
+                to.push(Argument::scalar(given(index as usize).bytes() / element.bytes.max(1)));
             }
-            (Source::Start(_), &Given::Address(address), _) => Argument::any_pointer(address),
-            (Source::Length(_), _, Takes::Buffer { element: Some(element), .. }) => {
-                Argument::scalar(given.bytes() / element.bytes.max(1))
+            Source::Extent { index, axis } => {
+                let Given::Buffer { shape, .. } = given(index as usize) else {
+                    return mismatch(index);
+                };
+                to.push(Argument::scalar(shape[axis as usize] as u64));
             }
-            (Source::Extent { axis, .. }, Given::Buffer { shape, .. }, _) => {
-                Argument::scalar(shape[axis as usize] as u64)
+            Source::Handle(index) => {
+                let Given::Handle { handle, .. } = given(index as usize) else {
+                    return mismatch(index);
+                };
+                to.push(handle.argument());
             }
-            (Source::Handle(_), Given::Handle { handle, .. }, _) => handle.argument(),
-            _ => return Err(invalid(format!("`{name}` cannot take {given}"))),
-        })
+            Source::Variable(index) => {
+                let Origin::Loaded { module, .. } = &self.0.origin else {
+                    unreachable!("only a module has variables")
+                };
+                to.push(Argument::pointer(module.variables.on(device, index as usize)?));
+            }
+            Source::Clock => to.push(Argument::scalar(TICKS.fetch_add(TICKS_A_LAUNCH, Relaxed))),
+            Source::GridBarrier => to.push(Argument::any_pointer(0)),
+        }
+        Ok(())
     }
 }
 

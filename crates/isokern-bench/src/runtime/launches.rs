@@ -63,13 +63,9 @@ pub fn as_graphs(bench: &Bench, count: usize, wait: Wait) -> Result<Measurement>
     let steps = (0..GRAPH_STEPS).fold(Graph::builder("sums"), |graph, _| {
         graph.launch(add::export(), one_group(), ["sum", "a", "b"])
     });
-    let graph = steps.build()?;
-    let measured = repeat(bench, replays, wait, |_| {
-        graph.launch(
-            queue,
-            Bindings::new().buffer_mut("sum", &mut sum).buffer("a", &a).buffer("b", &b),
-        )
-    })?;
+    let (graph, mut bindings) = (steps.build()?, Bindings::new());
+    bindings.buffer_mut("sum", &mut sum).buffer("a", &a).buffer("b", &b);
+    let measured = repeat(bench, replays, wait, |_| graph.launch(queue, &bindings))?;
     let expected = (6 * count as u32).wrapping_mul(bench.runs + 1);
     let error = share_that_differ(&queue.download(&sum)?, &[expected; GROUP]);
     Ok(Measurement { error, others: vec![("one_by_one_ms", one_by_one.min_ms)], ..measured })

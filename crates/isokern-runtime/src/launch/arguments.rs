@@ -40,6 +40,7 @@ impl<'a> Argument<'a> {
         Self(Value::Buffer(buffer.elements(), Access::Write))
     }
 
+    #[inline]
     pub fn untyped(buffer: &'a Untyped, writes: bool) -> Self {
         Self(Value::Buffer(buffer.elements(), if writes { Access::Write } else { Access::Read }))
     }

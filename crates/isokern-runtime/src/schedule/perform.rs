@@ -19,7 +19,7 @@ use crate::threads::Threads;
 use crate::{Error, ErrorKind, Result};
 
 /// All that is left of an operation once it has passed on its marks and let go of its buffers.
-struct Remains {
+pub(super) struct Remains {
     verdict: Verdict,
     /// The failure that began with this operation.
     own: Option<Failure>,
@@ -204,7 +204,7 @@ impl<T: Threads> Locked<T> {
     }
 
     /// Retires the first operation.
-    fn publish(&mut self, queue: QueueId, remains: Remains) {
+    pub(super) fn publish(&mut self, queue: QueueId, remains: Remains) {
         if let Some(output) = remains.output {
             self.keep_output(queue, output);
         }
@@ -286,7 +286,7 @@ fn collect(stream: &dyn Progress, number: u64, mut task: Box<Task>) -> Remains {
     conclude(task, outcome, times)
 }
 
-fn conclude(
+pub(super) fn conclude(
     task: Box<Task>,
     outcome: Result<Option<Outcome>, Failure>,
     times: Option<std::ops::Range<Instant>>,
