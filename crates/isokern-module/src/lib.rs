@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to isokern and may change in any release. A [`Kernel`] has its signature
 //! as data, so that it can be launched with [`Bindings`] by name. A [`Graph`] is a list of such
-//! launches, and a [`Module`] holds both, as [`format`] stores them.
+//! launches, and a [`Module`] holds both, as [`format`](mod@format) stores them.
 
 mod bindings;
 mod builder;
