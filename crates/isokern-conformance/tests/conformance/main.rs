@@ -66,16 +66,12 @@ const ARRAY_SAMPLE: &[&str] = &[
     "stencils::a_function",
 ];
 
-/// The same for fields.
+/// The same for fields, which the tests of the C API also run on each device.
 const FIELD_SAMPLE: &[&str] = &[
-    "activity::a_freed_block",
     "activity::racing_items",
     "activity::rounds_of_activation",
-    "layouts::a_stencil_is_the_same_in_blocks",
-    "lists::a_",
     "lists::each_append",
-    "mistakes::",
-    "scenes::",
+    "mistakes::an_exhausted_pool",
     "seeded::one_layout",
 ];
 

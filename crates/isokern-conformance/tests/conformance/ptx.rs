@@ -36,7 +36,9 @@ pub fn trials() -> Vec<Trial> {
             Ok(Completion::Completed)
         })
     };
-    isokern_conformance::cases().map(trial).collect()
+    // It takes long, and has only the kernels of the case with fewer rounds.
+    let is_repeat = |case: &&isokern_conformance::Case| case.name().contains("ten_thousand_rounds");
+    isokern_conformance::cases().filter(|case| !is_repeat(case)).map(trial).collect()
 }
 
 fn find_ptxas() -> Option<OsString> {
