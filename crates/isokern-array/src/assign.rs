@@ -2,11 +2,13 @@
 
 use isokern_lang::recipe::{enter, for_each};
 use isokern_lang::{global_id, group_id, kernel, local_id};
+use isokern_runtime::library::spanning_of;
 use isokern_runtime::{Grid, Queue, Result};
 
 use crate::invalid;
 use crate::operands::{INSIDE, IntoExpr, Target};
 use crate::plan::{Cuts, Job, Operands, Plan, fills_a_gpu};
+use crate::spread::{self, Team};
 use crate::tree::Tree;
 
 const GROUP: usize = 256;
@@ -46,6 +48,10 @@ pub fn assign<T>(target: impl Target<T>, value: impl IntoExpr<T>) -> Result<()> 
     let queue = target.queue.as_ref().or(value.queue.as_ref()).ok_or_else(|| {
         invalid("neither a buffer nor a scalar has a queue to run on; use `Queue::fill`".into())
     })?;
+    if [Some(queue), value.queue.as_ref()].into_iter().flatten().any(|it| spanning_of(it).is_some())
+    {
+        value.on(queue)?;
+    }
     store(queue, &target, &value)
 }
 
@@ -70,6 +76,9 @@ pub(crate) fn fitted(value: &Tree, target: &Tree) -> Result<Tree> {
 pub(crate) fn launch(queue: &Queue, job: Job<'_>) -> Result<()> {
     if job.shape.contains(&0) {
         return Ok(());
+    }
+    if let Some(team) = Team::of(queue) {
+        return spread::launch(&team, job);
     }
     let mut plan = Plan::new(queue, &[]);
     let [z, y, x] = plan.entry(&job, Cuts::ForGrid(queue.device().limits()))?;

@@ -10,6 +10,7 @@ use crate::function::elementwise::CheckedIndex;
 use crate::operands::Source;
 use crate::plan::{Job, Operands, Plan};
 use crate::search::partition_point;
+use crate::spread::Team;
 use crate::tree::Tree;
 use crate::{Array, Expr, invalid, s, zip};
 
@@ -83,6 +84,16 @@ fn count<T: Number>(
     edges: Option<&Tree>,
     bins: usize,
 ) -> Result<Array<usize>> {
+    if let Some(team) = Team::of(queue) {
+        let edges = edges.map(|edges| Expr::<T>::new(Ok(edges.clone())).to_vec()).transpose()?;
+        let own = |queue: &Queue, values: Expr<T>| {
+            let edges =
+                edges.as_ref().map(|edges| Array::from_slice(queue, edges)?.tree()).transpose()?;
+            count::<T>(queue, &values.tree()?, edges.as_ref(), bins)
+        };
+        let all = team.map_parts(&Expr::new(Ok(values.clone())), own)?;
+        return all.reshape([all.shape()?[0].checked_div(bins).unwrap_or(0), bins]).sum_axis(0);
+    }
     let (mut counts, len) = (Array::<usize>::zeros(queue, bins)?, values.len());
     if len > 0 {
         let span = len.div_ceil(MOST_GROUPS).next_multiple_of(64 * GROUP).min(1 << 31);

@@ -29,6 +29,7 @@ mod slicing;
 mod sort;
 pub mod sparse;
 mod spline;
+mod spread;
 mod stencil;
 mod tree;
 
@@ -56,6 +57,9 @@ pub use shape::IntoShape;
 pub use slicing::{AxisSlice, NewAxis};
 pub use sort::{argsort, sort, sort_by_key};
 pub use spline::{Fit, Spline};
+#[doc(hidden)]
+pub use spread::Link;
+pub use spread::{Context, Part, PartMut, Traffic};
 pub use stencil::{Border, Window};
 
 /// What generated code uses.

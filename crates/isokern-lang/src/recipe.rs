@@ -121,6 +121,12 @@ impl Described {
         matches!(self.0(), Ty::Scalar(Shown::Signed(_) | Shown::Unsigned(_)))
     }
 
+    /// The size and the alignment of one in memory.
+    pub fn layout(self) -> [usize; 2] {
+        let layout = self.0().layout();
+        [layout.size as usize, layout.align as usize]
+    }
+
     pub fn element(self) -> isokern_ir::signature::Element {
         self.0().element()
     }

@@ -85,6 +85,11 @@ pub trait Driver: Any + Send + Sync {
 
     fn stream(&self) -> Result<Arc<dyn Stream>>;
 
+    /// Whether its streams can copy from and to another device's own memory, with no stop on the host.
+    fn reaches(&self, _peer: &dyn Driver) -> bool {
+        false
+    }
+
     /// An error if the device has failed for good. Every call asks first, so this must be cheap.
     fn health(&self) -> Result<()> {
         Ok(())
@@ -255,7 +260,8 @@ pub struct Side<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Place<'a> {
-    /// From the first byte that is copied to the last, in memory of the stream's driver.
+    /// From the first byte that is copied to the last, in memory of the stream's driver or of one that
+    /// it [reaches](Driver::reaches).
     Own(Span<'a>),
     /// Any other memory that the host can reach.
     Host(*mut u8),

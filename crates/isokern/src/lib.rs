@@ -42,7 +42,7 @@
 #![deny(missing_docs)]
 
 pub use isokern_array::{
-    Array, ArrayViewMut, Expr, Function, assign, function, random, s, select, zip,
+    Array, ArrayViewMut, Context, Expr, Function, assign, function, random, s, select, zip,
 };
 pub use isokern_lang::{
     Arguments, Atomic, AtomicElement, AtomicInt, Dim3, Element, Ordering, Plain, Scope, Shareable,
@@ -124,7 +124,7 @@ pub mod spline {
 /// What the methods of [`Array`] and [`Expr`] take.
 pub mod array {
     pub use isokern_array::{
-        AxisSlice, IntoExpr, IntoShape, NewAxis, NpyElement, Source, Target, Zip,
+        AxisSlice, IntoExpr, IntoShape, NewAxis, NpyElement, Part, PartMut, Source, Target, Zip,
     };
 }
 
@@ -154,7 +154,7 @@ pub mod prelude {
         global_size, group_count, group_id, group_size, kernel, launch_shared, local_id,
         local_index, shared,
     };
-    pub use crate::{Array, Expr, Function, Storable, assign, function, s, select, zip};
+    pub use crate::{Array, Context, Expr, Function, Storable, assign, function, s, select, zip};
     pub use crate::{
         Complex, Float, Int, Matrix, Number, SubGroup, Vector, f16, sub_group, vec2, vec3, vec4,
     };

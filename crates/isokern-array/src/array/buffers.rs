@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use isokern_lang::__private::{Described, Form};
 use isokern_lang::{Element, Storable};
 use isokern_runtime::argument::{BufferView, BufferViewMut};
-use isokern_runtime::library::Untyped;
+use isokern_runtime::library::{Untyped, spanning_of};
 use isokern_runtime::{Buffer, BufferSlice, Queue, Result};
 
 use super::Array;
@@ -36,12 +36,17 @@ impl<T: Element> Array<T> {
     /// For the C API, whose buffers have several handles. The elements have the size of a `T`.
     #[doc(hidden)]
     pub fn __in_memory(queue: &Queue, memory: Untyped) -> Result<Self> {
+        if spanning_of(queue).is_some() {
+            return Err(invalid(
+                "a buffer is on one device; make the array on a queue of that, and use `to_queue`"
+                    .into(),
+            ));
+        }
         let (own, other) = (queue.device(), memory.device());
         if own != other {
             return Err(invalid(format!("the buffer is from {other}, but the queue is on {own}")));
         }
-        let (queue, shape) = (queue.clone(), memory.len().__into_shape());
-        Ok(Self::new(Stored { queue, shape, columns: [memory].into() }))
+        Ok(Self::new(Stored::new(queue, memory.len().__into_shape(), [memory].into())))
     }
 
     /// Its buffer, or a copy of that while an expression still holds it.
@@ -93,11 +98,9 @@ impl<T: Storable> Array<T> {
 
 impl<A: Storable, B: Storable> Array<(A, B)> {
     /// The first and the second of each pair, with no copy.
-    pub fn unzip(self) -> (Array<A>, Array<B>) {
-        let Stored { queue, shape, columns: mut first } = self.stored;
-        let second = first.drain(A::__form().columns()..).collect();
-        let second = Stored { queue: queue.clone(), shape: shape.clone(), columns: second };
-        (Array::new(Stored { queue, shape, columns: first }), Array::new(second))
+    pub fn unzip(mut self) -> (Array<A>, Array<B>) {
+        let second = self.stored.split_off(A::__form().columns());
+        (Array::new(self.stored), Array::new(second))
     }
 }
 

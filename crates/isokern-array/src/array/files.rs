@@ -7,8 +7,10 @@ use isokern_macros::on_arrays;
 use isokern_runtime::library::{Untyped, error};
 use isokern_runtime::{Error, ErrorKind, Queue, Result};
 
+use super::shared_files;
 use crate::npy::{self, Dtype, Kind, Problem};
-use crate::tree::Stored;
+use crate::spread::Team;
+use crate::tree::{self, Stored};
 use crate::{Array, Expr, shape};
 
 /// What an `.npy` file can hold: a number, a `bool`, or a `Complex` of `f32` or `f64`. It is sealed.
@@ -39,7 +41,7 @@ elements!(Unsigned: u8, u16, u32, u64, usize);
 elements!(Float: f16, f32, f64);
 elements!(Complex: Complex<f32>, Complex<f64>);
 
-fn dtype<T: NpyElement>() -> Dtype {
+pub(super) fn dtype<T: NpyElement>() -> Dtype {
     Dtype { kind: T::KIND, bytes: size_of::<T>() }
 }
 
@@ -58,6 +60,10 @@ impl<T: NpyElement> Array<T> {
     /// Reads an `.npy` file whose elements have exactly this type, in either byte order.
     pub fn load_npy(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        if let Some(team) = Team::of(queue) {
+            let (array, is_transposed) = shared_files::load(&team, path)?;
+            return if is_transposed { array.t().eval() } else { Ok(array) };
+        }
         let npy::Loaded { mut shape, fortran_order, data } =
             npy::load(path, dtype::<T>()).map_err(|problem| failure("load", path, problem))?;
         shape::count(&shape)
@@ -66,8 +72,7 @@ impl<T: NpyElement> Array<T> {
             shape.reverse();
         }
         let column = Untyped::of(queue.upload(&data)?).reinterpret::<u8, T::Column>()?;
-        let stored = Stored { queue: queue.clone(), shape: shape.into(), columns: [column].into() };
-        let array = Self::new(stored);
+        let array = Self::new(Stored::new(queue, shape.into(), [column].into()));
         if fortran_order { array.t().eval() } else { Ok(array) }
     }
 }
@@ -77,6 +82,11 @@ impl<T: NpyElement> Expr<T> {
     /// Writes an `.npy` file. One that is there already stays as it was unless all goes well.
     pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, tree) = (path.as_ref(), self.borrow_tree()?);
+        if let (Some(team), tree::Kind::Spread(_, column)) =
+            (Team::of(tree.own_queue()?), &tree.kind)
+        {
+            return shared_files::save::<T>(&team, &tree.shape, column, path);
+        }
         let Some(memory) = tree.memory() else { return self.eval()?.save_npy(path) };
         let values = tree.own_queue()?.download(memory.as_slice::<T::Column>())?;
         npy::save(path, dtype::<T>(), &tree.shape, bytemuck::cast_slice(&values))

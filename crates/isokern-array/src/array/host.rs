@@ -1,24 +1,33 @@
 //! Arrays from and to the host's memory.
 
-use isokern_lang::__private::{ColumnReader, ColumnWriter};
+use isokern_lang::__private::{ColumnReader, ColumnWriter, Form};
 use isokern_lang::{Element, Storable};
 use isokern_macros::on_arrays;
 use isokern_runtime::{Queue, Result};
 
 use super::{Array, Columns};
 use crate::shape::{self, IntoShape};
-use crate::tree::Stored;
+use crate::spread::{self, Team};
+use crate::tree::{Kind, Stored};
 use crate::{Expr, invalid};
 
 impl ColumnWriter for Columns<'_> {
     fn write<E: Element>(&mut self, values: &[E]) {
-        self.with_next(|queue, column| queue.write(column.as_slice_mut(), values));
+        self.write_next(|queue, first, memory| {
+            let own = &values[first..first + memory.len()];
+            queue.write(memory.as_slice_mut(), own)
+        });
     }
 }
 
 impl ColumnReader for Columns<'_> {
     fn read<E: Element>(&mut self) -> Vec<E> {
-        self.with_next(|queue, column| queue.download(column.as_slice())).unwrap_or_default()
+        let Stored { queue, columns, spread, .. } = self.stored;
+        let read = |index: usize| match Team::of(queue) {
+            Some(team) => spread::collect(&team, &spread[index]),
+            None => queue.download(columns[index].as_slice()),
+        };
+        self.with_next(read).unwrap_or_default()
     }
 }
 
@@ -36,16 +45,18 @@ impl<T: Storable> Array<T> {
     /// A copy of the values, which fill the shape in row-major order.
     pub fn from_shape_slice(queue: &Queue, shape: impl IntoShape, values: &[T]) -> Result<Self> {
         let shape = shape.__into_shape();
-        let (wanted, given) = (shape::count(&shape)?, values.len());
-        if wanted != given {
-            return Err(invalid(format!(
-                "the shape {shape:?} takes {wanted} elements, not {given}"
-            )));
-        }
-        let mut array = Self::allocate(queue, &shape)?;
-        let mut columns = Columns::of(&mut array.stored);
-        T::__split(values, &mut columns);
-        columns.result.map(|()| array)
+        let (wanted, given) = (shape::count(&shape), values.len());
+        let checked = wanted.and_then(|wanted| match wanted == given {
+            true => Ok(()),
+            false => {
+                Err(invalid(format!("the shape {shape:?} takes {wanted} elements, not {given}")))
+            }
+        });
+        Self::made(queue, &shape, checked, |array| {
+            let mut columns = Columns::of(&array.stored);
+            T::__split(values, &mut columns);
+            columns.result
+        })
     }
 
     /// The values, which fill the shape in row-major order.
@@ -60,15 +71,19 @@ impl<T: Storable> Expr<T> {
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let tree = self.borrow_tree()?;
-        let mut stored = match tree.columns() {
-            Some(columns) => Stored {
-                queue: tree.own_queue()?.clone(),
-                shape: tree.shape.clone(),
-                columns: columns.into_iter().cloned().collect(),
-            },
-            None => self.eval()?.stored,
+        let (queue, shape) = (tree.own_queue()?, tree.shape.clone());
+        let stored = match (Team::of(queue), tree.columns(), &tree.kind) {
+            (None, Some(columns), _) => {
+                Stored::new(queue, shape, columns.into_iter().cloned().collect())
+            }
+            (Some(team), _, Kind::Spread(_, column))
+                if matches!(T::__form(), Form::Column { .. }) =>
+            {
+                Stored::of_columns(&team, &shape, vec![column.clone()])
+            }
+            _ => self.eval()?.stored,
         };
-        let mut columns = Columns::of(&mut stored);
+        let mut columns = Columns::of(&stored);
         let values = T::__join(tree.len(), &mut columns);
         columns.result.map(|()| values)
     }

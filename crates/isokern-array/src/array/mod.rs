@@ -5,6 +5,7 @@ mod files;
 mod host;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
+mod shared_files;
 mod text;
 mod view_mut;
 
@@ -16,6 +17,7 @@ use isokern_runtime::library::Untyped;
 use isokern_runtime::{Error, Queue, Result};
 
 use crate::shape::{self, IntoShape};
+use crate::spread::{self, Team};
 use crate::tree::{Stored, Tree};
 use crate::{AxisSlice, Expr, IntoExpr, invalid};
 pub use files::NpyElement;
@@ -33,8 +35,12 @@ pub struct Array<T> {
 }
 
 impl<T> Array<T> {
-    fn new(stored: Stored) -> Self {
+    pub(crate) fn new(stored: Stored) -> Self {
         Self { stored, element: PhantomData }
+    }
+
+    pub(crate) fn stored(&self) -> &Stored {
+        &self.stored
     }
 
     /// The length of each axis.
@@ -64,8 +70,10 @@ impl<T> Array<T> {
 
     /// Removes its fault marks and keeps its contents. Gives the fault that it had.
     pub fn clear_fault(&mut self) -> Result<Option<Error>> {
-        let clear = |first: Option<_>, column: &Untyped| Ok(first.or(column.clear_fault()?));
-        self.stored.columns.iter().try_fold(None, clear)
+        let mut held = (0..self.stored.columns.len()).flat_map(|index| self.stored.holdings(index));
+        let found = held
+            .try_fold(None, |first: Option<_>, (.., memory)| Ok(first.or(memory?.clear_fault()?)));
+        Team::of(self.queue()).map_or(found.clone(), |team| team.agree_on_fault(found))
     }
 }
 
@@ -75,14 +83,30 @@ impl<T: Storable> Array<T> {
         Stored::allocate(queue, shape, &T::__form()).map(Self::new)
     }
 
+    /// A new array that the user gave the shape of, and that ranks therefore might disagree on.
+    fn made(
+        queue: &Queue,
+        shape: &[usize],
+        checked: Result<()>,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
+        let made = checked
+            .and_then(|()| Self::allocate(queue, shape))
+            .and_then(|mut array| fill(&mut array).map(|()| array));
+        match Team::of(queue) {
+            Some(team) => team.agree_on("shape", shape, made),
+            None => made,
+        }
+    }
+
     pub(crate) fn tree(&self) -> Result<Tree> {
         self.stored.tree(&T::__form())
     }
 
     /// With `value` everywhere.
     pub fn from_elem(queue: &Queue, shape: impl IntoShape, value: T) -> Result<Self> {
-        let mut array = Self::allocate(queue, &shape.__into_shape())?;
-        array.fill(value).map(|()| array)
+        let shape = shape.__into_shape();
+        Self::made(queue, &shape, Ok(()), |array| array.fill(value))
     }
 
     /// With zero, or another type's default, everywhere.
@@ -136,17 +160,22 @@ impl<T: Storable> Array<T> {
         Ok(whole)
     }
 
-    /// A copy on any device's queue.
+    /// A copy on any device's queue, or in any context.
     pub fn to_queue(&self, queue: &Queue) -> Result<Self> {
         let copy = Self::allocate(queue, self.shape())?;
-        let mut columns = self.stored.columns.iter().zip(&copy.stored.columns);
-        columns.try_for_each(|(from, to)| from.copy_to(queue, to).map(drop))?;
-        Ok(copy)
+        spread::copy(&self.stored, &copy.stored).map(|()| copy)
     }
 
-    /// The same memory in a shape with as many elements.
+    /// The same memory in a shape with as many elements. In a context, it is copied if its parts change.
     pub fn into_shape(mut self, shape: impl IntoShape) -> Result<Self> {
-        self.stored.shape = self.tree()?.reshape(&shape.__into_shape())?.shape.clone();
+        let reshaped = self.tree()?.reshape(&shape.__into_shape())?;
+        let bounds = |shape: &[usize]| {
+            Team::of(self.queue()).map(|team| (shape.is_empty(), team.bounds(shape)))
+        };
+        if bounds(self.shape()) != bounds(&reshaped.shape) {
+            return Expr::new(Ok(reshaped)).eval();
+        }
+        self.stored.shape = reshaped.shape.clone();
         Ok(self)
     }
 
@@ -183,11 +212,13 @@ impl<T: Storable> Array<T> {
 
         impl ColumnWriter for Filler<'_> {
             fn write<E: Element>(&mut self, values: &[E]) {
-                self.0.with_next(|queue, column| queue.fill(column.as_slice_mut(), values[0]));
+                self.0.write_next(|queue, _, memory| {
+                    queue.fill(memory.as_slice_mut(), values[0]).map(drop)
+                });
             }
         }
 
-        let mut filler = Filler(Columns::of(&mut self.stored));
+        let mut filler = Filler(Columns::of(&self.stored));
         T::__split(&[value], &mut filler);
         filler.0.result
     }
@@ -195,18 +226,31 @@ impl<T: Storable> Array<T> {
 
 /// Hands out the columns of an array in turn, until an operation on one fails.
 struct Columns<'a> {
-    queue: &'a Queue,
-    rest: std::slice::IterMut<'a, Untyped>,
+    stored: &'a Stored,
+    next: usize,
     result: Result<()>,
 }
 
 impl<'a> Columns<'a> {
-    fn of(Stored { queue, columns, .. }: &'a mut Stored) -> Self {
-        Self { queue, rest: columns.iter_mut(), result: Ok(()) }
+    fn of(stored: &'a Stored) -> Self {
+        Self { stored, next: 0, result: Ok(()) }
     }
 
-    fn with_next<R>(&mut self, work: impl FnOnce(&Queue, &mut Untyped) -> Result<R>) -> Option<R> {
-        let column = self.rest.next().filter(|_| self.result.is_ok())?;
-        work(self.queue, column).map_err(|error| self.result = Err(error)).ok()
+    fn with_next<R>(&mut self, work: impl FnOnce(usize) -> Result<R>) -> Option<R> {
+        self.result.as_ref().ok()?;
+        self.next += 1;
+        work(self.next - 1).map_err(|error| self.result = Err(error)).ok()
+    }
+
+    /// `write` is given each piece that this process holds, with its first position.
+    fn write_next(&mut self, write: impl Fn(&Queue, usize, &mut Untyped) -> Result<()>) {
+        let stored = self.stored;
+        self.with_next(|index| {
+            let written = stored
+                .holdings(index)
+                .into_iter()
+                .try_for_each(|(first, queue, memory)| write(&queue, first, &mut memory?));
+            Team::of(&stored.queue).map_or(written.clone(), |team| team.note(&written))
+        });
     }
 }

@@ -52,7 +52,7 @@ impl<'a, T: Plain> ArrayViewMut<'a, T> {
         T: AtomicElement,
     {
         let target = self.borrow_tree()?;
-        let value = assign::fitted(&value.__operand(INSIDE)?, target)?;
+        let value = assign::fitted(&value.__operand(INSIDE)?.on(target.own_queue()?)?, target)?;
         let through = Some(recipe::Function::of(add_atomically::__kernel_version::<T>));
         assign::launch(target.own_queue()?, Job { through, ..Job::store(target, &value) })
     }

@@ -10,6 +10,7 @@ mod plain_kernel;
 mod precision;
 mod real;
 pub(crate) mod roots;
+mod slabs;
 mod tuned;
 mod tuned_kernel;
 
@@ -18,6 +19,7 @@ use isokern_runtime::Result;
 
 use crate::operands::INSIDE;
 use crate::shape::{self, Shape};
+use crate::spread::Team;
 use crate::tree::Tree;
 use crate::{Array, Expr, IntoExpr, IntoShape, Target, assign, invalid};
 use axis::Data;
@@ -147,6 +149,9 @@ impl Fft {
             .check_halves(&source.shape, &target.shape)
             .map(|axes| self.scaled(axes, &source.shape, T::ONE))?;
         let (Some((&last, others)), 1..) = (axes.split_last(), source.len()) else { return Ok(()) };
+        if let Some(team) = Team::of(target.own_queue()?) {
+            return self.spread_real::<T>(&team, &source, &target, &axes);
+        }
         let shape = around(&source.shape, last);
         let half = real::forward(target.own_queue()?, &Expr::new(Ok(source)), shape, scale)?;
         along_each(
@@ -169,6 +174,9 @@ impl Fft {
             .check_halves(&target.shape, &source.shape)
             .map(|axes| self.scaled(axes, &target.shape, -T::ONE))?;
         let (Some((&last, others)), 1..) = (axes.split_last(), source.len()) else { return Ok(()) };
+        if let Some(team) = Team::of(target.own_queue()?) {
+            return self.spread_real_inverse::<T>(&team, source, &target, &axes);
+        }
         let (queue, mut half) = (target.own_queue()?, Expr::<Complex<T>>::new(Ok(source)));
         if !others.is_empty() {
             half = Self::along(others).norm(Norm::Forward).inverse(half)?.view();
@@ -184,6 +192,9 @@ impl Fft {
             return Err(invalid(format!(
                 "the input has the shape {from:?}, but the output {to:?}"
             )));
+        }
+        if let Some(team) = Team::of(target.own_queue()?) {
+            return self.spread_complex(&team, source, &target, sign);
         }
         let (axes, scale) = self.scaled(self.axes_of(&source.shape)?, &source.shape, sign);
         along_each(Expr::new(Ok(source)), &target, &axes, Ends { sign, scale })

@@ -3,6 +3,7 @@
 
 mod dtype;
 mod header;
+mod ranges;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use std::path::Path;
 
 pub use dtype::{Dtype, Kind};
 use header::Header;
+pub use ranges::{Opened, header_for, write_at};
 
 use crate::replace;
 
@@ -67,10 +69,13 @@ pub fn save(path: &Path, dtype: Dtype, shape: &[usize], data: &[u8]) -> Result<(
 fn read(mut source: Source<impl Read>, dtype: Dtype) -> Result<Loaded, Problem> {
     let Header { descr, fortran_order, shape } = header::read(&mut source)?;
     let order = dtype.match_descr(&descr)?;
-    let part = format!("the data of shape {shape:?} and type {dtype}");
-    let mut data = source.exactly(byte_count(dtype, &shape)?, &part)?;
+    let mut data = source.exactly(byte_count(dtype, &shape)?, &describe(dtype, &shape))?;
     dtype.make_native(&mut data, order);
     Ok(Loaded { shape, fortran_order, data })
+}
+
+fn describe(dtype: Dtype, shape: &[usize]) -> String {
+    format!("the data of shape {shape:?} and type {dtype}")
 }
 
 fn byte_count(dtype: Dtype, shape: &[usize]) -> Result<usize, Problem> {
@@ -114,20 +119,28 @@ impl<R: Read> Source<R> {
         Ok(bytes)
     }
 
-    fn exactly(&mut self, count: usize, part: &str) -> Result<Vec<u8>, Problem> {
-        let truncated = |found: u64| {
-            Problem::Invalid(format!(
-                "the file is truncated: {part} takes {count} bytes, but it has only {found} left"
-            ))
-        };
-        if let Some(left) = self.left
-            && left < count as u64
-        {
-            return Err(truncated(left));
-        }
-        let bytes = self.at_most(count)?;
-        if bytes.len() < count { Err(truncated(bytes.len() as u64)) } else { Ok(bytes) }
+    /// Fails if it is known to have fewer bytes.
+    fn require(&self, count: usize, part: &str) -> Result<(), Problem> {
+        self.left
+            .filter(|&left| left < count as u64)
+            .map_or(Ok(()), |left| Err(truncated(part, count, left)))
     }
+
+    fn exactly(&mut self, count: usize, part: &str) -> Result<Vec<u8>, Problem> {
+        self.require(count, part)?;
+        let bytes = self.at_most(count)?;
+        if bytes.len() < count {
+            Err(truncated(part, count, bytes.len() as u64))
+        } else {
+            Ok(bytes)
+        }
+    }
+}
+
+fn truncated(part: &str, count: usize, found: u64) -> Problem {
+    Problem::Invalid(format!(
+        "the file is truncated: {part} takes {count} bytes, but it has only {found} left"
+    ))
 }
 
 /// Text from a file, short and with nothing that a terminal would act on.

@@ -1,14 +1,14 @@
 //! Writes the steps that give a tree's element at an index, or store one there.
 
 use isokern_lang::recipe::{Described, Parameter, Step, StepId, Store};
-use isokern_runtime::Result;
+use isokern_runtime::{Error, Result};
 
 use super::{Linear, Operand, Plan};
 use crate::tree::{Along, Kind, Tree};
 use crate::{invalid, shape, unsupported};
 
 /// A part that several views share is visited for each, which could double with every level.
-const MAX_VISITS: usize = 20_000;
+pub(crate) const MAX_VISITS: usize = 20_000;
 
 /// An index into a tree's shape.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -53,6 +53,7 @@ impl Plan {
                 let (slice, position) = self.access(*ty, memory, at.position(&tree.shape), false);
                 Step::Load { slice, position }
             }
+            Kind::Spread(..) | Kind::Spanning(_) => return Err(on_one_device()),
             Kind::Scalar(ty, parts) => return Ok(self.scalar(*ty, parts)),
             &Kind::Fixed(number) => {
                 Step::Literal(Described::of::<usize>(), [(number as u64).into()][..].into())
@@ -137,9 +138,8 @@ impl Plan {
                 let value = self.step(Step::Part(value, index));
                 self.store(part, at, value, is_scattered, stores)
             }),
-            Kind::Reindex(source, _) if source.len() == 0 => {
-                Err(invalid(format!("the shape {:?} has no element to scatter to", source.shape)))
-            }
+            Kind::Spread(..) => Err(on_one_device()),
+            Kind::Reindex(source, _) if source.len() == 0 => Err(nothing_to_scatter_to(source)),
             Kind::Reindex(source, walks) => {
                 let is_chosen = walks.iter().any(|walk| walk.chosen().is_some());
                 let value = self.after_choices(walks, at, value)?;
@@ -150,10 +150,21 @@ impl Plan {
                 let at = At::Position(at.position(&target.shape));
                 self.store(source, &at, value, is_scattered, stores)
             }
-            _ => Err(invalid(
-                "a field can be assigned only if its struct derives `Storable`, not `Element`"
-                    .into(),
-            )),
+            _ => Err(not_assignable()),
         }
     }
+}
+
+fn on_one_device() -> Error {
+    let message =
+        "this works on one device, and was given an array of a context; move that with `to_queue`";
+    unsupported(message.into())
+}
+
+pub(crate) fn nothing_to_scatter_to(target: &Tree) -> Error {
+    invalid(format!("the shape {:?} has no element to scatter to", target.shape))
+}
+
+pub(crate) fn not_assignable() -> Error {
+    invalid("a field can be assigned only if its struct derives `Storable`, not `Element`".into())
 }

@@ -2,6 +2,7 @@
 
 mod kernels;
 mod methods;
+mod spread;
 
 use isokern_lang::__private::Form;
 use isokern_lang::Storable;
@@ -11,6 +12,7 @@ use isokern_runtime::{Event, Grid, Queue, Result};
 use crate::operands::Source;
 use crate::plan::{Job, Plan, is_like_a_cpu};
 use crate::shape;
+use crate::spread::{Bounds, Team};
 use crate::tree::{Stored, Tree};
 use crate::{Array, Expr, Function, invalid, zip};
 use kernels::{LANES, reduce_chunks, reduce_runs};
@@ -18,6 +20,8 @@ use kernels::{LANES, reduce_chunks, reduce_runs};
 /// How many elements are combined one after another. Like [`MOST_CHUNKS`], it decides a float sum's
 /// last bits.
 const CHAIN: usize = 64;
+/// How many neighbouring elements one pass of a whole reduction combines.
+pub(crate) const RUN: usize = CHAIN * LANES;
 /// Within what every device allows along `y`.
 const MOST_CHUNKS: usize = 1 << 15;
 
@@ -41,23 +45,27 @@ enum Method {
 }
 
 impl Method {
-    fn parts(self, len: usize) -> usize {
+    /// How many elements go into each total.
+    fn span(self) -> usize {
         match self {
-            Self::Runs(per_lane) => len.div_ceil(per_lane * LANES),
-            Self::Chunks(chunk) => len.div_ceil(chunk),
+            Self::Runs(per_lane) => per_lane * LANES,
+            Self::Chunks(chunk) => chunk,
         }
+    }
+
+    fn parts(self, len: usize) -> usize {
+        len.div_ceil(self.span())
     }
 }
 
 /// What knows the types, so that the rest is compiled once.
-type Launcher<'a> = &'a dyn Fn(Method, Grid, Splice<'_>, [usize; 2]) -> Result<Event>;
+type Launcher<'a> = &'a dyn Fn(&Queue, Method, Grid, Splice<'_>, [usize; 2]) -> Result<Event>;
 
 fn launcher<T: Storable, F: Function<(T, T), Output = T>>(
-    queue: &Queue,
     op: F,
-) -> impl Fn(Method, Grid, Splice<'_>, [usize; 2]) -> Result<Event> {
+) -> impl Fn(&Queue, Method, Grid, Splice<'_>, [usize; 2]) -> Result<Event> {
     // SAFETY: `pass` made the entries and the grid for these sizes, and its trees are of `T`.
-    move |method, grid, operands, [outputs, len]| unsafe {
+    move |queue, method, grid, operands, [outputs, len]| unsafe {
         match method {
             Method::Runs(_) => {
                 let runs = method.parts(len);
@@ -89,7 +97,7 @@ fn pass(
     let mut plan = Plan::new(queue, &[per_lane, usize::from(outputs > 1)])
         .cut([0, kept], Job::load(source))?
         .cut([0, 1], Job::store(target, value))?;
-    launch(method, grid, plan.operands(queue)?, [outputs, source.len() / outputs]).map(drop)
+    launch(queue, method, grid, plan.operands(queue)?, [outputs, source.len() / outputs]).map(drop)
 }
 
 /// The total of each run of `run` elements, which is a multiple of 32. The source is not empty.
@@ -101,38 +109,65 @@ pub(crate) fn totals<T: Storable, F: Function<(T, T), Output = T>>(
 ) -> Result<Array<T>> {
     let totals = Array::<T>::allocate(queue, &[source.len().div_ceil(run)])?;
     let store = (&totals.tree()?.reshape(&[1, totals.len()])?, &Tree::given());
-    pass(queue, (source, 0), store, Method::Runs(run / LANES), &launcher(queue, op))?;
+    pass(queue, (source, 0), store, Method::Runs(run / LANES), &launcher(op))?;
     Ok(totals)
 }
 
-/// The source has the kept axes first, and is not empty.
-fn passes(
-    (mut source, mut kept): (Tree, usize),
-    mut is_along_memory: bool,
-    (result, finished): (&Tree, &Tree),
-    form: &Form,
-    launch: Launcher<'_>,
-) -> Result<()> {
-    let (queue, outputs) = (result.own_queue()?, result.len());
-    loop {
-        let len = source.len() / outputs;
-        is_along_memory = outputs == 1 || len >= CHAIN && (is_along_memory || outputs < LANES);
-        let method = match is_along_memory {
+/// The same of a spread source with one axis. Each total is with its run's first element.
+pub(crate) fn spread_totals<T: Storable, F: Function<(T, T), Output = T>>(
+    team: &Team,
+    (source, bounds): (&Tree, &Bounds),
+    run: usize,
+    op: F,
+) -> Result<Tree> {
+    let (source, method) = (source.reshape(&[source.len(), 1])?, Method::Runs(run / LANES));
+    spread::partial_totals(team, (&source, bounds), method, (&T::__form(), &launcher(op)))?
+        .0
+        .flatten()
+}
+
+/// All that decides the order of a reduction's operations, and what to do with the totals.
+#[derive(Clone, Copy)]
+struct Passes<'a> {
+    /// Of the whole result, though a device may make only some.
+    outputs: usize,
+    is_along_memory: bool,
+    finished: &'a Tree,
+    form: &'a Form,
+    launch: Launcher<'a>,
+}
+
+impl Passes<'_> {
+    /// For this many elements an output. Asking again changes nothing.
+    fn next_method(&mut self, len: usize) -> Method {
+        self.is_along_memory =
+            self.outputs == 1 || len >= CHAIN && (self.is_along_memory || self.outputs < LANES);
+        match self.is_along_memory {
             true => Method::Runs(CHAIN),
             false => Method::Chunks(CHAIN.max(len.div_ceil(MOST_CHUNKS))),
-        };
-        let partial = match method.parts(len) {
-            1 => {
-                let store = (&result.reshape(&[outputs, 1])?, finished);
-                return pass(queue, (&source, kept), store, method, launch);
-            }
-            parts if is_along_memory => {
-                Stored::allocate(queue, &[outputs, parts], form)?.tree(form)?
-            }
-            parts => Stored::allocate(queue, &[parts, outputs], form)?.tree(form)?.transpose()?,
-        };
-        pass(queue, (&source, kept), (&partial, &Tree::given()), method, launch)?;
-        (source, kept) = (partial, 1);
+        }
+    }
+
+    /// The source has the kept axes first, and is not empty.
+    fn run(mut self, (mut source, mut kept): (Tree, usize), result: &Tree) -> Result<()> {
+        let (queue, outputs, Self { form, launch, .. }) = (result.own_queue()?, result.len(), self);
+        loop {
+            let method = self.next_method(source.len() / outputs);
+            let partial = match method.parts(source.len() / outputs) {
+                1 => {
+                    let store = (&result.reshape(&[outputs, 1])?, self.finished);
+                    return pass(queue, (&source, kept), store, method, launch);
+                }
+                parts if self.is_along_memory => {
+                    Stored::allocate(queue, &[outputs, parts], form)?.tree(form)?
+                }
+                parts => {
+                    Stored::allocate(queue, &[parts, outputs], form)?.tree(form)?.transpose()?
+                }
+            };
+            pass(queue, (&source, kept), (&partial, &Tree::given()), method, launch)?;
+            (source, kept) = (partial, 1);
+        }
     }
 }
 
@@ -157,13 +192,22 @@ impl<T: Storable> Expr<T> {
             result.fill(empty.map_err(none)?)?;
         } else if !result.is_empty() {
             let last = shape.iter().rposition(|&len| len > 1);
-            passes(
-                (tree.permute(&[&kept[..], &reduced].concat())?, kept.len()),
-                last.is_some_and(|last| axes.contains(&last)),
-                (&result.tree()?, &finish(Expr::given()).tree()?),
-                &T::__form(),
-                &launcher(queue, op),
-            )?;
+            let passes = Passes {
+                outputs: result.len(),
+                is_along_memory: last.is_some_and(|last| axes.contains(&last)),
+                finished: &finish(Expr::given()).tree()?,
+                form: &T::__form(),
+                launch: &launcher(op),
+            };
+            match Team::of(queue) {
+                Some(team) => {
+                    spread::reduce(&team, tree, [&kept, &reduced], &result.tree()?, passes)
+                }
+                None => passes.run(
+                    (tree.permute(&[&kept[..], &reduced].concat())?, kept.len()),
+                    &result.tree()?,
+                ),
+            }?;
         }
         Ok(result)
     }

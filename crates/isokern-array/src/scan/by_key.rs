@@ -9,8 +9,9 @@ use super::compact::last_counted;
 use super::{Scan, flat_output};
 use crate::operands::{INSIDE, Source, Target};
 use crate::plan::Job;
+use crate::spread::Team;
 use crate::tree::Tree;
-use crate::{Array, Equal, Expr, Function, Sum, invalid, select, shape, zip};
+use crate::{Array, AxisSlice, Equal, Expr, Function, Sum, assign, invalid, s, select, shape, zip};
 
 /// Combines pairs of how many runs have begun, and the total since the last did.
 #[derive(Clone, Copy, Value)]
@@ -31,11 +32,37 @@ fn at<K>(keys: &Expr<K>, positions: Expr<usize>) -> Expr<K> {
     keys.then(|tree| tree.take(0, positions.tree()?))
 }
 
+fn team_of<K>(keys: &Expr<K>) -> Option<Team> {
+    Team::of(keys.borrow_tree().ok()?.queue.as_ref()?)
+}
+
+/// Whether each two neighbours differ, at these places, and true at the other. Unlike a gather, slices
+/// tell the parts of a context that they need only their neighbours' ends.
+fn breaks<K: Plain>(
+    keys: &Expr<K>,
+    equal: impl Function<(K, K), Output = bool>,
+    places: [AxisSlice; 1],
+) -> Expr<bool> {
+    keys.then(|tree| {
+        let mut breaks = Array::allocate(tree.own_queue()?, &tree.shape)?;
+        breaks.fill(true)?;
+        if tree.len() > 1 {
+            breaks
+                .slice_mut(places)
+                .assign(!zip::<(K, K)>((keys.slice(s![..-1]), keys.slice(s![1..]))).map(equal))?;
+        }
+        breaks.tree()
+    })
+}
+
 /// Whether each key begins a run.
 pub(super) fn heads<K: Plain, E: Function<(K, K), Output = bool>>(
     keys: &Expr<K>,
     equal: E,
 ) -> Expr<bool> {
+    if team_of(keys).is_some() {
+        return breaks(keys, equal, s![1..]);
+    }
     let place = keys.positions();
     // `select` keeps the first place from looking before itself.
     select(place.eq(0), true, !zip::<(K, K)>((at(keys, &place - 1), keys)).map(equal))
@@ -47,6 +74,9 @@ fn tails<K: Plain, E: Function<(K, K), Output = bool>>(
     len: usize,
     equal: E,
 ) -> Expr<bool> {
+    if team_of(keys).is_some() {
+        return breaks(keys, equal, s![..-1]);
+    }
     let next = keys.positions() + 1;
     select(next.eq(len), true, !zip::<(K, K)>((keys, at(keys, next.clone()))).map(equal))
 }
@@ -132,13 +162,19 @@ fn scan_by_key<K: Plain, T: Storable>(
         return Ok(());
     }
     let (keys, mut values) = pairs.flatten().parts();
-    let (heads, mut total) = (heads(&keys, equal), Expr::<(usize, T)>::given().parts().1);
+    let heads = heads(&keys, equal);
     if let Some(start) = start {
         values = select(&heads, zip::<(T, T)>((start, &values)).map(op), &values);
-        total = select::<T>(&heads, start, total);
     }
-    by_run(queue, &heads, &values, start, op)?
-        .with_carries(vec![Job::store(&output, &total.tree()?)])
+    let total = |scanned: Expr<(usize, T)>| match start {
+        Some(start) => select::<T>(&heads, start, scanned.parts().1).tree(),
+        None => scanned.parts().1.tree(),
+    };
+    let scan = by_run(queue, &heads, &values, start, op)?;
+    match Team::of(queue) {
+        Some(team) => assign::store(queue, &output, &total(scan.spread(&team)?)?),
+        None => scan.with_carries(vec![Job::store(&output, &total(Expr::given())?)]),
+    }
 }
 
 /// The first key and the combined values of each run of neighbours whose keys are equal. It waits for
@@ -163,6 +199,9 @@ where
     }
     let (heads, tails) = (heads(&keys, equal), tails(&keys, shape[0], equal));
     let scan = by_run(queue, &heads, &values, None, op)?;
+    if let Some(team) = Team::of(queue) {
+        return Ok((keys.filter(heads)?, scan.spread(&team)?.parts().1.filter(tails)?));
+    }
     let carries = scan.carries()?;
     let runs = carries.view().parts().0.get(carries.len() - 1)?;
     let (firsts, totals) = (Array::allocate(queue, &[runs])?, Array::allocate(queue, &[runs])?);
@@ -175,7 +214,7 @@ where
         Job { shape, condition: Some(&heads), ..Job::store(&to_first, &keys) },
         Job { shape, condition: Some(&tails), ..Job::store(&to_total, &total) },
     ];
-    scan.finish(&carries, stores).map(|()| (firsts, totals))
+    scan.finish(&carries.tree()?, stores).map(|()| (firsts, totals))
 }
 
 #[on_arrays]

@@ -8,7 +8,8 @@ use super::Scan;
 use super::by_key::heads;
 use crate::operands::Source;
 use crate::plan::Job;
-use crate::{Array, Expr, Function, IntoExpr, Sum, invalid, select};
+use crate::spread::Team;
+use crate::{Array, Expr, Function, IntoExpr, Sum, invalid, select, zip};
 
 /// The elements for which `keep` holds, in row-major order. It waits for their number.
 pub fn filter<T: Storable, F: Function<T, Output = bool>>(
@@ -28,6 +29,11 @@ pub fn partition<T: Storable, F: Function<T, Output = bool>>(
     is_first: F,
 ) -> Result<(Array<T>, usize)> {
     let input: Expr<T> = Expr::of(input).then(|tree| tree.on(queue)?.flatten());
+    if Team::of(queue).is_some() {
+        let (firsts, others) =
+            (input.filter(input.map(is_first))?, input.filter(!input.map(is_first))?);
+        return Ok((Array::concatenate(0, &[firsts.view(), others.view()])?, firsts.len()));
+    }
     let (is_first, parted) = (input.map(is_first), Array::allocate(queue, input.shape()?)?);
     let Some(counted) = Counted::new(queue, &is_first)? else { return Ok((parted, 0)) };
     let (so_far, firsts) = (Expr::<usize>::given(), counted.total);
@@ -60,8 +66,15 @@ impl<T: Storable> Expr<T> {
                 "a mask of shape {theirs:?} does not fit the shape {own:?}"
             )));
         }
+        let queue = &self.borrow_tree()?.own_queue().or(mask.borrow_tree()?.own_queue())?.clone();
+        if let Some(team) = Team::of(queue) {
+            let keep = |_: &Queue, pairs: Expr<(T, bool)>| {
+                let (elements, mask) = pairs.parts();
+                elements.filter(mask)
+            };
+            return team.map_parts(&zip((self, mask)), keep)?.eval();
+        }
         let mask = mask.flatten();
-        let queue = self.borrow_tree()?.own_queue().or(mask.borrow_tree()?.own_queue())?;
         let Some(counted) = Counted::new(queue, &mask)? else {
             return Array::allocate(queue, &[0]);
         };
@@ -101,6 +114,6 @@ impl<'a> Counted<'a> {
     }
 
     fn store(&self, job: Job<'_>) -> Result<()> {
-        self.scan.finish(&self.carries, vec![job])
+        self.scan.finish(&self.carries.tree()?, vec![job])
     }
 }

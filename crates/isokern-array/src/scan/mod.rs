@@ -4,6 +4,7 @@ mod by_key;
 mod compact;
 mod kernels;
 mod serial_kernel;
+mod spread;
 
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;
@@ -12,8 +13,9 @@ use isokern_runtime::{Backend, Grid, Queue, Result};
 
 use crate::operands::{INSIDE, Source, Target};
 use crate::plan::{Job, Plan, fills_a_gpu, is_like_a_cpu, looks_back, shared_bytes};
+use crate::spread::Team;
 use crate::tree::Tree;
-use crate::{Array, Expr, Function, Sum, host, invalid, reduce};
+use crate::{Array, Expr, Function, Sum, assign, host, invalid, reduce};
 pub use by_key::{exclusive_scan_by_key, inclusive_scan_by_key, reduce_by_key};
 pub use compact::{filter, partition, unique};
 use kernels::{GROUP, scan_in_one_pass, scan_tiles};
@@ -80,6 +82,9 @@ fn scan<T: Storable, F: Function<(T, T), Output = T>>(
         return Ok(());
     }
     let scan = Scan { queue, source: input, op, start, is_exclusive: start.is_some() };
+    if let Some(team) = Team::of(queue) {
+        return assign::store(queue, &output, &scan.spread(&team)?.tree()?);
+    }
     let given = Tree::given();
     let stores = vec![Job::store(&output, &given)];
     match is_integer && size_of::<T>() <= 4 && looks_back(queue) {
@@ -130,12 +135,12 @@ impl<T: Storable, F: Function<(T, T), Output = T>> Scan<'_, T, F> {
         // One tile reads none. It is given two, so that its kernel is that of many tiles.
         let carries =
             if self.tiles() > 1 { self.carries() } else { Array::allocate(self.queue, &[2]) };
-        self.finish(&carries?, stores)
+        self.finish(&carries?.tree()?, stores)
     }
 
     /// Each of the one or two stores is given the scan's value at its place.
-    fn finish(&self, carries: &Array<T>, stores: Vec<Job<'_>>) -> Result<()> {
-        let mut plan = self.plan(Self::PER_ITEM, Job::load(&carries.tree()?), stores)?;
+    fn finish(&self, carries: &Tree, stores: Vec<Job<'_>>) -> Result<()> {
+        let mut plan = self.plan(Self::PER_ITEM, Job::load(carries), stores)?;
         if self.queue.device().backend() == Backend::Cpu {
             plan = plan.unrolled();
         }

@@ -6,6 +6,7 @@ mod merge_kernels;
 mod radix;
 mod radix_kernels;
 mod radix_tile;
+mod sample;
 mod sweep_kernels;
 
 use isokern_lang::Storable;
@@ -13,6 +14,7 @@ use isokern_lang::recipe::Described;
 use isokern_runtime::{Queue, Result};
 
 use crate::operands::{INSIDE, Source, Target};
+use crate::spread::Team;
 use crate::tree::Tree;
 use crate::{Array, Expr, Function, assign, host, invalid, zip};
 
@@ -96,6 +98,11 @@ fn sort_trees<K: Storable, V: Storable, F: Function<(K, K), Output = bool>>(
     let home = Side { keys: keys.on(queue)?, values: values.on(queue)? };
     if keys.len() < 2 {
         return Ok(());
+    }
+    if let Some(team) = Team::of(queue) {
+        let pairs = home.pairs::<K, V>()?;
+        let sorted = sample::sort::<K, V, F>(&team, &Expr::new(Ok(pairs.clone())), order)?;
+        return assign::store(queue, &pairs, &zip::<(K, V)>(sorted).tree()?);
     }
     let spare = Side {
         keys: Array::<K>::allocate(queue, &keys.shape)?.tree()?,

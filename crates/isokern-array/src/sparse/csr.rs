@@ -20,7 +20,7 @@ pub(super) struct Csr<T, I> {
     pub values: Vec<T>,
 }
 
-fn check_count<I: Int>(count: usize, what: &str) -> Result<()> {
+pub(super) fn check_count<I: Int>(count: usize, what: &str) -> Result<()> {
     let (most, name) = (I::MAX.cast::<usize>(), std::any::type_name::<I>());
     match count <= most {
         true => Ok(()),
@@ -30,14 +30,15 @@ fn check_count<I: Int>(count: usize, what: &str) -> Result<()> {
     }
 }
 
-/// Refuses a shape that the indices cannot count, or whose rows alone would not fit.
+/// Refuses a shape that the indices cannot count, or of which the `held` rows alone would not fit.
 pub(super) fn check_shape<I: Int>(
     queue: &Queue,
     shape @ [rows, columns]: [usize; 2],
+    held: usize,
 ) -> Result<()> {
     check_count::<I>(rows, "rows")?;
     check_count::<I>(columns, "columns")?;
-    let (device, bytes) = (queue.device(), rows as u128 * size_of::<I>() as u128);
+    let (device, bytes) = (queue.device(), held as u128 * size_of::<I>() as u128);
     if bytes >= device.limits().memory_bytes as u128 {
         let message = format!(
             "the rows of the shape {shape:?} take {bytes} bytes, which is more than {device} has"
@@ -45,6 +46,19 @@ pub(super) fn check_shape<I: Int>(
         return Err(error(ErrorKind::OutOfMemory, message));
     }
     Ok(())
+}
+
+pub(super) fn check_triplet<T>(
+    at: usize,
+    &(row, column, _): &Triplet<T>,
+    shape: [usize; 2],
+) -> Result<()> {
+    match row < shape[0] && column < shape[1] {
+        true => Ok(()),
+        false => Err(invalid(format!(
+            "triplet {at} is at ({row}, {column}), outside the shape {shape:?}"
+        ))),
+    }
 }
 
 fn zeros<N: Number>(len: usize) -> Result<Vec<N>> {
@@ -58,12 +72,7 @@ fn zeros<N: Number>(len: usize) -> Result<Vec<N>> {
 impl<T: Scalar, I: Int> Csr<T, I> {
     /// Each row is sorted, and duplicates are summed in their order. The shape has been checked.
     pub fn from_triplets(shape: [usize; 2], triplets: Vec<Triplet<T>>) -> Result<Self> {
-        if let Some(at) = triplets.iter().position(|it| it.0 >= shape[0] || it.1 >= shape[1]) {
-            let (row, column, _) = triplets[at];
-            return Err(invalid(format!(
-                "triplet {at} is at ({row}, {column}), outside the shape {shape:?}"
-            )));
-        }
+        triplets.iter().enumerate().try_for_each(|(at, it)| check_triplet(at, it, shape))?;
         let mut ends = zeros::<usize>(shape[0] + 1)?;
         triplets.iter().for_each(|it| ends[it.0 + 1] += 1);
         (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
@@ -126,6 +135,53 @@ impl<T: Scalar, I: Int> Csr<T, I> {
 
     pub fn row(&self, row: usize) -> Range<usize> {
         self.starts[row].cast()..self.starts[row + 1].cast()
+    }
+
+    /// Those of some rows.
+    pub fn entries(&self, rows: &Range<usize>) -> Range<usize> {
+        self.starts[rows.start].cast()..self.starts[rows.end].cast()
+    }
+
+    /// With no rows.
+    pub fn empty(columns: usize) -> Self {
+        Self { shape: [0, columns], starts: vec![I::ZERO], columns: Vec::new(), values: Vec::new() }
+    }
+
+    /// Adds some rows of another, with each entry in the column that `place` gives for its own.
+    fn append_rows(&mut self, other: &Self, rows: &Range<usize>, place: impl Fn(usize) -> usize) {
+        let (entries, before) = (other.entries(rows), self.values.len());
+        let ends = other.starts[rows.start + 1..rows.end + 1].iter();
+        self.starts
+            .extend(ends.map(|end| (end.cast::<usize>() - entries.start + before).cast::<I>()));
+        self.columns
+            .extend(other.columns[entries.clone()].iter().map(|it| place(it.cast()).cast::<I>()));
+        self.values.extend(&other.values[entries]);
+        self.shape[0] += rows.len();
+    }
+
+    pub fn append(&mut self, other: &Self, place: impl Fn(usize) -> usize) {
+        self.append_rows(other, &(0..other.shape[0]), place);
+    }
+
+    /// Some of its rows, as a matrix with this many columns.
+    pub fn block(
+        &self,
+        rows: &Range<usize>,
+        columns: usize,
+        place: impl Fn(usize) -> usize,
+    ) -> Self {
+        let mut block = Self::empty(columns);
+        block.append_rows(self, rows, place);
+        block
+    }
+
+    /// The first `len` elements of the diagonal that begins in this column.
+    pub fn diagonal(&self, column: usize, len: usize) -> Vec<T> {
+        let mut diagonal = vec![T::default(); len];
+        for (row, _, value) in self.triplets().filter(|it| it.0 + column == it.1) {
+            diagonal[row] = diagonal[row] + value;
+        }
+        diagonal
     }
 
     pub fn triplets(&self) -> impl Iterator<Item = Triplet<T>> {

@@ -6,7 +6,9 @@ mod layout;
 mod market;
 mod product;
 mod scalar;
+mod shares;
 mod solver;
+mod spread;
 #[cfg(feature = "sprs-0_11")]
 mod sprs;
 
@@ -17,12 +19,14 @@ use std::sync::Arc;
 use isokern_lang::Int;
 use isokern_runtime::{Queue, Result};
 
+use crate::spread::Team;
 use crate::{Array, Expr, IntoExpr};
 use csr::{Csr, check_shape};
 use layout::Layout;
 pub use market::Field;
 pub use scalar::Scalar;
 pub use solver::{Operator, Outcome, Solution, Solver};
+use spread::Spread;
 
 /// How a matrix is stored, which follows from the lengths of its rows. It changes no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,21 +46,43 @@ pub enum Format {
 /// never changes, and cloning one is cheap.
 #[derive(Clone)]
 pub struct SparseMatrix<T, I = u32> {
-    layout: Arc<Layout<T, I>>,
+    storage: Storage<T, I>,
+}
+
+#[derive(Clone)]
+enum Storage<T, I> {
+    Whole(Arc<Layout<T, I>>),
+    Spread(Arc<Spread<T, I>>),
 }
 
 impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     fn upload(queue: &Queue, csr: &Csr<T, I>) -> Result<Self> {
-        Ok(Self { layout: Arc::new(Layout::upload(queue, csr)?) })
+        Ok(Self { storage: Storage::Whole(Arc::new(Layout::upload(queue, csr)?)) })
+    }
+
+    fn spread(spread: Result<Spread<T, I>>) -> Result<Self> {
+        Ok(Self { storage: Storage::Spread(Arc::new(spread?)) })
+    }
+
+    fn download(&self) -> Result<Csr<T, I>> {
+        match &self.storage {
+            Storage::Whole(layout) => layout.download(),
+            Storage::Spread(spread) => spread.to_csr(),
+        }
     }
 
     /// From each entry's row, column and value, in any order. Those at one place are summed.
+    ///
+    /// Under MPI, each rank keeps those of its own rows, and need not be given the others.
     pub fn from_triplets(
         queue: &Queue,
         shape: [usize; 2],
         triplets: impl IntoIterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
-        check_shape::<I>(queue, shape)?;
+        if let Some(team) = Team::of(queue) {
+            return Self::spread(Spread::from_triplets(team, shape, triplets.into_iter()));
+        }
+        check_shape::<I>(queue, shape, shape[0])?;
         Self::upload(queue, &Csr::from_triplets(shape, triplets.into_iter().collect())?)
     }
 
@@ -69,33 +95,50 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
         columns: &[I],
         values: &[T],
     ) -> Result<Self> {
-        check_shape::<I>(queue, shape)?;
-        Self::upload(queue, &Csr::from_parts(shape, offsets, columns, values)?)
+        let team = Team::of(queue);
+        let csr = check_shape::<I>(queue, shape, if team.is_some() { 0 } else { shape[0] })
+            .and_then(|()| Csr::from_parts(shape, offsets, columns, values));
+        match team {
+            Some(team) => Self::spread(Spread::from_csr(team, shape, csr)),
+            None => Self::upload(queue, &csr?),
+        }
     }
 
     /// Downloads what [`from_csr`](Self::from_csr) takes.
     pub fn to_csr(&self) -> Result<(Vec<I>, Vec<I>, Vec<T>)> {
-        self.layout.download().map(|csr| (csr.starts, csr.columns, csr.values))
+        self.download().map(|csr| (csr.starts, csr.columns, csr.values))
     }
 
     /// The numbers of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {
-        self.layout.shape
+        match &self.storage {
+            Storage::Whole(layout) => layout.shape,
+            Storage::Spread(spread) => spread.shape,
+        }
     }
 
     /// The number of entries that it stores, of which some may be zero.
     pub fn nnz(&self) -> usize {
-        self.layout.stored
+        match &self.storage {
+            Storage::Whole(layout) => layout.stored,
+            Storage::Spread(spread) => spread.stored,
+        }
     }
 
-    /// How it is stored.
+    /// How it is stored. In a context, that is how most of this process's first part is.
     pub fn format(&self) -> Format {
-        self.layout.format()
+        match &self.storage {
+            Storage::Whole(layout) => layout.format(),
+            Storage::Spread(spread) => spread.largest_block().format(),
+        }
     }
 
     /// The queue that it was made on.
     pub fn queue(&self) -> &Queue {
-        self.layout.starts.queue()
+        match &self.storage {
+            Storage::Whole(layout) => layout.starts.queue(),
+            Storage::Spread(spread) => &spread.team.queue,
+        }
     }
 
     /// A new matrix, made by way of the host.
@@ -109,18 +152,23 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     }
 
     fn mirrored(&self, change: fn(T) -> T) -> Result<Self> {
-        let (csr, [rows, columns]) = (self.layout.download()?, self.shape());
+        if let Storage::Spread(spread) = &self.storage {
+            return Self::spread(spread.mirrored(change));
+        }
+        let (csr, [rows, columns]) = (self.download()?, self.shape());
         let triplets = csr.triplets().map(|(row, column, value)| (column, row, change(value)));
         Self::from_triplets(self.queue(), [columns, rows], triplets)
     }
 
     /// The main diagonal, found by way of the host.
     pub fn diagonal(&self) -> Result<Array<T>> {
-        let mut diagonal = vec![T::default(); self.shape()[0].min(self.shape()[1])];
-        for (row, _, value) in self.layout.download()?.triplets().filter(|it| it.0 == it.1) {
-            diagonal[row] = diagonal[row] + value;
+        let [rows, columns] = self.shape();
+        match &self.storage {
+            Storage::Whole(layout) => {
+                Array::from_vec(self.queue(), layout.download()?.diagonal(0, rows.min(columns)))
+            }
+            Storage::Spread(spread) => spread.diagonal(),
         }
-        Array::from_vec(self.queue(), diagonal)
     }
 
     /// Every element, on two axes.
@@ -137,7 +185,7 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
 
     /// With sorted rows, and no place twice.
     fn canonical(&self) -> Result<Csr<T, I>> {
-        Csr::from_triplets(self.shape(), self.layout.download()?.triplets().collect())
+        Csr::from_triplets(self.shape(), self.download()?.triplets().collect())
     }
 }
 
@@ -146,9 +194,10 @@ impl<T: Scalar, I: Int, X: IntoExpr<T>> Mul<X> for &SparseMatrix<T, I> {
 
     #[track_caller]
     fn mul(self, x: X) -> Expr<T> {
-        Expr::new(match Expr::operand(x).borrow_tree() {
-            Ok(x) => self.layout.product(x),
-            Err(error) => Err(error),
+        Expr::new(match (Expr::operand(x).borrow_tree(), &self.storage) {
+            (Ok(x), Storage::Whole(layout)) => layout.product(x),
+            (Ok(x), Storage::Spread(spread)) => spread.product(x),
+            (Err(error), _) => Err(error),
         })
     }
 }

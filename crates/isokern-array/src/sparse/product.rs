@@ -162,6 +162,20 @@ unsafe fn sum_row<T: Scalar, I: Int>(parts: Parts<T, I>, (row, vector): (usize, 
     sum
 }
 
+/// How many vectors `x` holds, and the shape of their product with a matrix.
+pub(super) fn product_shape(
+    matrix @ [rows, columns]: [usize; 2],
+    x: &[usize],
+) -> Result<(usize, Vec<usize>)> {
+    match *x {
+        [len] if len == columns => Ok((1, vec![rows])),
+        [len, count] if len == columns => Ok((count, vec![rows, count])),
+        _ => Err(invalid(format!(
+            "a matrix of the shape {matrix:?} multiplies the shape [{columns}] or [{columns}, _], not {x:?}"
+        ))),
+    }
+}
+
 impl<T: Scalar, I: Int> Entries<T, I> {
     fn slices(&self) -> Result<Tree> {
         let parts = vec![self.columns.tree()?.slice::<I>()?, self.values.tree()?.slice::<T>()?];
@@ -201,17 +215,8 @@ impl<T: Scalar, I: Int> Layout<T, I> {
 
     #[track_caller]
     pub fn product(self: &Arc<Self>, x: &Tree) -> Result<Tree> {
-        let ([rows, columns], own) = (self.shape, self.starts.queue());
-        let (count, shape) = match x.shape[..] {
-            [len] if len == columns => (1, vec![rows]),
-            [len, count] if len == columns => (count, vec![rows, count]),
-            _ => {
-                let (own, other) = (self.shape, &x.shape);
-                return Err(invalid(format!(
-                    "a matrix of the shape {own:?} multiplies the shape [{columns}] or [{columns}, _], not {other:?}"
-                )));
-            }
-        };
+        let (rows, own) = (self.shape[0], self.starts.queue());
+        let (count, shape) = product_shape(self.shape, &x.shape)?;
         let (places, layout) =
             (Expr::arange(x.queue.as_ref().unwrap_or(own), &shape), self.clone());
         let (vectors, vector) = match count {

@@ -10,11 +10,13 @@ use std::sync::Arc;
 use isokern_lang::__private::Leaves;
 use isokern_lang::Plain;
 use isokern_lang::recipe::{self, Constant, Described};
-use isokern_runtime::library::Untyped;
+use isokern_runtime::library::{Untyped, spanning_of};
 use isokern_runtime::{Queue, Result};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::shape::{self, Shape};
+use crate::spread::{self, Operation};
 use crate::{invalid, unsupported};
 pub(crate) use slices::{Fetch, fetching};
 pub(crate) use stored::Stored;
@@ -25,11 +27,16 @@ const MAX_DEPTH: usize = 256;
 #[derive(Clone)]
 pub struct Tree(Arc<Node>);
 
+#[derive(Clone)]
 pub struct Node {
     pub(crate) shape: Shape,
     /// That of its first array.
     pub(crate) queue: Option<Queue>,
     pub(crate) kind: Kind,
+    /// Known only of a context's trees that are gathered from or reshaped, which may have to be stored.
+    pub(crate) element: Option<Described>,
+    /// Whether any index in it is [chosen](Along::Chosen).
+    pub(crate) has_choices: bool,
     depth: usize,
 }
 
@@ -38,6 +45,10 @@ pub struct Node {
 pub(crate) enum Kind {
     /// In row-major order.
     Column(Described, Untyped),
+    /// The same, in the parts of a context.
+    Spread(Described, spread::Column),
+    /// What the parts of a context compute together.
+    Spanning(Arc<dyn Operation>),
     /// An argument of the launch, so that its value can change without a compilation.
     Scalar(Described, SmallVec<[Constant; 2]>),
     /// A `usize` that is part of the code, so that loops over it unroll.
@@ -92,8 +103,10 @@ impl std::ops::Deref for Tree {
 }
 
 impl Kind {
-    fn children(&self) -> SmallVec<[&Tree; 4]> {
+    pub(crate) fn children(&self) -> SmallVec<[&Tree; 4]> {
         match self {
+            Self::Spread(..) => SmallVec::new(),
+            Self::Spanning(operation) => operation.operands(),
             Self::Column(..) | Self::Scalar(..) | Self::Fixed(_) | Self::Position | Self::Given => {
                 SmallVec::new()
             }
@@ -112,16 +125,20 @@ impl Kind {
 
 impl Tree {
     fn leaf(shape: Shape, queue: Option<&Queue>, kind: Kind) -> Self {
-        Self(Arc::new(Node { shape, queue: queue.cloned(), kind, depth: 0 }))
+        let queue = queue.cloned();
+        Self(Arc::new(Node { shape, queue, kind, element: None, has_choices: false, depth: 0 }))
     }
 
-    fn branch(shape: Shape, kind: Kind) -> Result<Self> {
+    pub(crate) fn branch(shape: Shape, kind: Kind) -> Result<Self> {
         shape::count(&shape)?;
         let (mut queue, mut depth) = (None::<&Queue>, 0);
+        let mut has_choices = matches!(&kind, Kind::Reindex(_, walks) if walks.iter().any(|it| it.chosen().is_some()));
         for child in kind.children() {
+            has_choices |= child.has_choices;
             depth = depth.max(child.depth + 1);
-            match (queue.map(Queue::device), child.queue.as_ref().map(Queue::device)) {
-                (Some(one), Some(other)) if one != other => {
+            match (queue, &child.queue) {
+                (Some(one), Some(other)) if !are_alike(one, other) => {
+                    let [one, other] = places(one, other);
                     return Err(invalid(format!(
                         "an expression cannot mix arrays of {one} and {other}; copy one with `to_queue`"
                     )));
@@ -134,7 +151,57 @@ impl Tree {
             return Err(unsupported(format!("the expression is over {MAX_DEPTH} {message}")));
         }
         let queue = queue.cloned();
-        Ok(Self(Arc::new(Node { shape, queue, kind, depth })))
+        Ok(Self(Arc::new(Node { shape, queue, kind, element: None, has_choices, depth })))
+    }
+
+    pub(crate) fn spread(
+        shape: Shape,
+        queue: &Queue,
+        ty: Described,
+        column: spread::Column,
+    ) -> Self {
+        Self::leaf(shape, Some(queue), Kind::Spread(ty, column))
+    }
+
+    pub(crate) fn spanning(shape: Shape, operation: impl Operation + 'static) -> Result<Self> {
+        Self::branch(shape, Kind::Spanning(Arc::new(operation)))
+    }
+
+    /// Records the type of its elements, if it is a context's.
+    pub(crate) fn typed<T: Plain>(&self) -> Self {
+        match self.queue.as_ref().and_then(spanning_of) {
+            Some(_) => {
+                Self(Arc::new(Node { element: Some(Described::of::<T>()), ..Node::clone(self) }))
+            }
+            None => self.clone(),
+        }
+    }
+
+    /// For a leaf that is the same on any queue.
+    pub(crate) fn unqueued(&self) -> Self {
+        match self.queue {
+            Some(_) => Self::leaf(self.shape.clone(), None, self.kind.clone()),
+            None => self.clone(),
+        }
+    }
+
+    /// Whether both have a spread column in common.
+    pub(crate) fn shares_a_column_with(&self, other: &Self) -> bool {
+        let (own, others) = (self.spread_columns(), other.spread_columns());
+        own.iter().any(|column| others.iter().any(|other| column.is(other)))
+    }
+
+    fn spread_columns(&self) -> Vec<&spread::Column> {
+        let (mut columns, mut open, mut seen) = (Vec::new(), vec![self], FxHashSet::default());
+        while let Some(tree) = open.pop() {
+            match &tree.kind {
+                Kind::Spread(_, column) => columns.push(column),
+                kind => {
+                    open.extend(kind.children().into_iter().filter(|it| seen.insert(it.address())))
+                }
+            }
+        }
+        columns
     }
 
     pub(crate) fn column(
@@ -165,7 +232,16 @@ impl Tree {
 
     #[track_caller]
     pub(crate) fn call(self, function: recipe::Function, state: Self) -> Result<Self> {
-        Self::branch(self.shape.clone(), Kind::Call(function, [state, self], Location::caller()))
+        self.call_at(function, state, Location::caller())
+    }
+
+    pub(crate) fn call_at(
+        self,
+        function: recipe::Function,
+        state: Self,
+        place: &'static Location<'static>,
+    ) -> Result<Self> {
+        Self::branch(self.shape.clone(), Kind::Call(function, [state, self], place))
     }
 
     pub(crate) fn zip(ty: Described, mut parts: Vec<Self>) -> Result<Self> {
@@ -185,13 +261,15 @@ impl Tree {
 
     /// The same elements, with work on them going to this queue.
     pub(crate) fn on(&self, queue: &Queue) -> Result<Self> {
-        let own = self.memory().map(Untyped::device).or(self.queue.as_ref().map(Queue::device));
-        if let Some(own) = own.filter(|&own| own != queue.device()) {
+        if let Some(own) = self.queue.as_ref().filter(|own| !are_alike(own, queue)) {
+            let [own, other] = places(own, queue);
+            return Err(invalid(format!("the data is on {own}, but the queue is on {other}")));
+        }
+        if let Some(own) = self.memory().map(Untyped::device).filter(|&own| own != queue.device()) {
             let other = queue.device();
             return Err(invalid(format!("the data is on {own}, but the queue is on {other}")));
         }
-        let (shape, kind) = (self.shape.clone(), self.kind.clone());
-        Ok(Self(Arc::new(Node { shape, queue: Some(queue.clone()), kind, depth: self.depth })))
+        Ok(Self(Arc::new(Node { queue: Some(queue.clone()), ..Node::clone(self) })))
     }
 
     /// Gives it the queue of another, if it has none.
@@ -230,6 +308,27 @@ impl Tree {
                 Some(parts.iter().map(Self::columns).collect::<Option<Vec<_>>>()?.concat())
             }
             _ => Some(vec![self.memory()?]),
+        }
+    }
+}
+
+/// Whether work on one queue can use the other's arrays.
+fn are_alike(one: &Queue, other: &Queue) -> bool {
+    match [one, other].map(spanning_of) {
+        [None, None] => one.device() == other.device(),
+        [Some(one), Some(other)] => Arc::ptr_eq(one, other),
+        _ => false,
+    }
+}
+
+/// What to call the places of two queues that are not alike.
+pub(crate) fn places(one: &Queue, other: &Queue) -> [String; 2] {
+    match [one, other].map(|queue| spanning_of(queue).is_some()) {
+        [true, true] => ["one context".into(), "another, with its own partition".into()],
+        are_contexts => {
+            [(one, are_contexts[0]), (other, are_contexts[1])].map(|(queue, is_context)| {
+                if is_context { "a context".into() } else { queue.device().to_string() }
+            })
         }
     }
 }

@@ -53,6 +53,9 @@ impl Tree {
             Kind::Column(ty, memory) => {
                 Ok(Self::column(shape.into(), self.queue.as_ref(), *ty, memory.clone()))
             }
+            Kind::Spread(ty, column) => {
+                Ok(Self::spread(shape.into(), self.own_queue()?, *ty, column.clone()))
+            }
             _ => Self::branch(shape.into(), Kind::Reshape(self.clone())),
         }
     }
@@ -110,7 +113,7 @@ impl Tree {
     pub(crate) fn reinterpret<T: Element, U: Element>(&self) -> Result<Self> {
         let (from, to, mut shape) = (size_of::<T>(), size_of::<U>(), self.shape.clone());
         match &self.kind {
-            Kind::Column(_, memory) => {
+            Kind::Column(..) | Kind::Spread(..) => {
                 match shape.last_mut() {
                     _ if from == to => {}
                     Some(last) if to > 0 && last.checked_mul(from).is_some_and(|it| it % to == 0) => {
@@ -124,8 +127,11 @@ impl Tree {
                     }
                 }
                 shape::count(&shape)?;
-                let memory = memory.reinterpret::<T, U>()?;
-                Ok(Self::column(shape, self.queue.as_ref(), Described::of::<U>(), memory))
+                let kind = match &self.kind {
+                    Kind::Spread(_, column) => Kind::Spread(Described::of::<U>(), column.reinterpret::<T, U>()?),
+                    _ => Kind::Column(Described::of::<U>(), self.memory().expect("it is a column").reinterpret::<T, U>()?),
+                };
+                Ok(Self::leaf(shape, self.queue.as_ref(), kind))
             }
             Kind::Reindex(source, walks) if from == to => {
                 source.reinterpret::<T, U>()?.reindex(shape, walks.clone())

@@ -16,6 +16,7 @@ mod backlog;
 mod cache;
 mod checker;
 mod compiling;
+mod contexts;
 mod copies;
 mod cuda;
 mod exiting;
@@ -71,6 +72,7 @@ const SUITES: &[fn() -> Vec<suite::Entry>] = &[
     output::suite,
     backlog::suite,
     arrays::suite,
+    contexts::suite,
     fields::suite,
     modules::suite,
     checker::suite,

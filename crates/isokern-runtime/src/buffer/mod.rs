@@ -35,11 +35,13 @@ pub(crate) struct Elements {
     pub bytes: Option<Bytes>,
     /// Whether an array's views may read them during an exclusive borrow.
     pub has_readers: bool,
+    /// Whether they only stand in for an array whose elements are on several devices.
+    pub are_spread: bool,
 }
 
 impl Elements {
     pub fn new(device: Device, kind: MemoryKind, len: usize, bytes: Option<Bytes>) -> Self {
-        Self { device, kind, len, bytes, has_readers: false }
+        Self { device, kind, len, bytes, has_readers: false, are_spread: false }
     }
 
     /// A range that lies within them, if each has this size.
@@ -51,6 +53,7 @@ impl Elements {
 
     /// The bytes, if a queue of this device may use them.
     pub fn on(&self, device: &Device, what: impl fmt::Display) -> Result<Option<&Bytes>> {
+        self.refuse_if_spread(&what)?;
         if self.device != *device {
             let message = format!(
                 "{what} is on {}, but the queue is on {device}; use a queue of its own device, \
@@ -60,6 +63,17 @@ impl Elements {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         Ok(self.bytes.as_ref())
+    }
+
+    pub fn refuse_if_spread(&self, what: &dyn fmt::Display) -> Result<()> {
+        if self.are_spread {
+            let message = format!(
+                "{what} is an array of a context, which has no one buffer; use its `parts` or \
+                 `parts_mut`"
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        Ok(())
     }
 }
 
@@ -77,6 +91,7 @@ pub struct Buffer<T> {
 impl<T> Buffer<T> {
     /// Unless it [is zeroed](Self::is_zeroed), the queue writes all of it before anything reads it.
     pub(crate) fn allocate(queue: &Queue, kind: MemoryKind, len: usize) -> Result<Self> {
+        queue.usable()?;
         let device = queue.device().clone();
         let lease = lease_elements::<T>(&device, kind, len, Purpose::Buffer(queue))?;
         let bytes = lease.as_ref().map(Lease::bytes);

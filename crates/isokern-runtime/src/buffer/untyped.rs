@@ -43,6 +43,12 @@ impl Untyped {
         })
     }
 
+    /// Stands in for elements that are on several devices. Whatever is given it refuses it.
+    pub fn spread(queue: &Queue, len: usize, size: usize) -> Self {
+        let none = Elements::new(queue.device().clone(), MemoryKind::Device, len, None);
+        Self { elements: Elements { are_spread: true, ..none }, size, owner: None }
+    }
+
     pub fn of<T>(Buffer { elements, lease, .. }: Buffer<T>) -> Self {
         Self { elements, size: size_of::<T>(), owner: Some(lease.into()) }
     }
@@ -122,6 +128,12 @@ impl Untyped {
         Ok(Self { elements, size: size_of::<U>(), owner: self.owner.clone() })
     }
 
+    /// The same, as elements of one byte.
+    pub fn bytes(&self) -> Self {
+        let elements = Elements { len: self.len() * self.size, ..self.elements.clone() };
+        Self { elements, size: 1, owner: self.owner.clone() }
+    }
+
     pub fn as_slice<T>(&self) -> &BufferSlice<T> {
         assert_eq!(self.size, size_of::<T>());
         BufferSlice::new(&self.elements)
@@ -144,9 +156,20 @@ impl Untyped {
     /// To the owner's handle of as many bytes, on any device.
     #[track_caller]
     pub fn copy_to(&self, queue: &Queue, to: &Self) -> Result<Event> {
-        let as_bytes = |it: &Self| Elements { len: it.len() * it.size, ..it.elements.clone() };
-        let (from, mut to) = (as_bytes(self), as_bytes(to));
-        queue.copy::<u8>(BufferSlice::new(&from), BufferSlice::new_mut(&mut to))
+        queue.copy::<u8>(self.bytes().as_slice(), to.bytes().as_slice_mut())
+    }
+
+    /// For the owner's handle of elements that could not be computed. It zeroes them, and marks them
+    /// as a fault would, with an error that the caller reports.
+    pub fn spoil(&self, queue: &Queue, why: &crate::Error) {
+        let (Some(bytes), failure) = (&self.elements.bytes, super::Failure::new(why.clone()))
+        else {
+            return;
+        };
+        // If these fail, so does whatever reads the elements.
+        _ = self.fill(queue, &[0]).and_then(|_| bytes.clear_fault());
+        _ = failure.report();
+        bytes.set_mark(Some(&failure));
     }
 
     /// For the owner's handle, with a pattern whose length divides its own.

@@ -50,6 +50,7 @@ impl Status {
     pub const INVALID_VALUE: Self = Self(1);
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const NOT_READY: Self = Self(600);
+    pub const PEER_ACCESS_ALREADY_ENABLED: Self = Self(704);
 
     /// Whether the context and all its memory are gone.
     pub fn loses_context(self) -> bool {
@@ -148,6 +149,8 @@ api! {
     device_attribute = "cuDeviceGetAttribute"(&mut c_int, c_int, c_int);
     device_memory = "cuDeviceTotalMem_v2"(&mut usize, c_int);
     retain_primary_context = "cuDevicePrimaryCtxRetain"(&mut Handle, c_int);
+    can_access_peer = "cuDeviceCanAccessPeer"(&mut c_int, c_int, c_int);
+    enable_peer_access = "cuCtxEnablePeerAccess"(Handle, c_uint);
     current_context = "cuCtxGetCurrent"(&mut Handle);
     set_context = "cuCtxSetCurrent"(Handle);
     push_context = "cuCtxPushCurrent_v2"(Handle);

@@ -43,6 +43,14 @@ impl Context {
         self.state.handle == handle
     }
 
+    /// Maps another GPU's memory, so that copies take the bus between the two. The driver may refuse
+    /// once a GPU has eight peers.
+    pub fn enable_access_to(&self, peer: &Self) -> bool {
+        // SAFETY: both contexts live for ever, and there are no flags.
+        let status = self.status(|api| unsafe { (api.enable_peer_access)(peer.state.handle, 0) });
+        status == Status::SUCCESS || status == Status::PEER_ACCESS_ALREADY_ENABLED
+    }
+
     pub fn hardware(&self) -> &'static Hardware {
         &self.state.hardware
     }

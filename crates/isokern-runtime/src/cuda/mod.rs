@@ -19,7 +19,11 @@ mod reports;
 mod services;
 mod stream;
 
+use crate::sync::lock;
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::sync::Mutex;
 use std::sync::{Arc, OnceLock};
 
 use isokern_ir::MAX_GROUP_COUNT;
@@ -67,6 +71,8 @@ struct Gpu {
     identity: compiler::Identity,
     /// Opened on first use: a context takes a fraction of a second and hundreds of megabytes.
     services: OnceLock<&'static Services>,
+    /// For each other GPU that it has been asked about, whether it reaches that one's memory.
+    peers: Mutex<BTreeMap<c_int, bool>>,
 }
 
 impl Gpu {
@@ -129,6 +135,7 @@ impl Gpu {
             hardware,
             identity,
             services: OnceLock::new(),
+            peers: Mutex::default(),
         })
     }
 
@@ -144,6 +151,14 @@ impl Gpu {
 
     fn context(&self) -> Result<Context> {
         Ok(self.services()?.context)
+    }
+
+    fn connect(&self, peer: &Self) -> Result<bool> {
+        let mut can = 0;
+        // SAFETY: the call only writes its first argument.
+        let status = unsafe { (self.api.can_access_peer)(&mut can, self.device, peer.device) };
+        self.api.check(status, "describe a GPU")?;
+        Ok(can != 0 && self.context()?.enable_access_to(&peer.context()?))
     }
 }
 
@@ -181,6 +196,12 @@ impl Driver for Gpu {
     fn stream(&self) -> Result<Arc<dyn Stream>> {
         let services = self.services()?;
         Ok(Arc::new(stream::CudaStream::new(services, commands::Commands::new(services.context)?)?))
+    }
+
+    fn reaches(&self, peer: &dyn Driver) -> bool {
+        let Some(peer) = (peer as &dyn Any).downcast_ref::<Self>() else { return false };
+        let connect = || self.connect(peer).unwrap_or(false);
+        peer.device == self.device || *lock(&self.peers).entry(peer.device).or_insert_with(connect)
     }
 
     fn health(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::nodes::may_have_gpu;
-use super::selection::Selection;
+use super::selection::{Selection, Wanted};
 use super::{Backend, Capabilities, Capability, Device};
 use crate::{Error, Result, settings};
 
@@ -57,15 +57,27 @@ impl<'a> DeviceFilter<'a> {
 
     /// The most preferred device. The drivers of later terms are not loaded.
     pub fn first(&self) -> Result<Device> {
-        self.find(1).map(|mut devices| devices.swap_remove(0))
+        self.find(Wanted::First).map(|mut devices| devices.swap_remove(0))
     }
 
     /// Every device, each once, in order of preference. It is an error if there is none.
     pub fn all(&self) -> Result<Vec<Device>> {
-        self.find(usize::MAX)
+        self.find(Wanted::All)
     }
 
-    fn find(&self, most: usize) -> Result<Vec<Device>> {
+    /// For a context: all, but each GPU once, and with no terms the CPU only if there is no GPU.
+    #[doc(hidden)]
+    pub fn __distinct(&self) -> Result<Vec<Device>> {
+        self.find(Wanted::Distinct)
+    }
+
+    /// For the ranks of a node to share out: the most preferred, and the others of its back end.
+    #[doc(hidden)]
+    pub fn __alike(&self) -> Result<Vec<Device>> {
+        self.find(Wanted::FirstBackend)
+    }
+
+    fn find(&self, wanted: Wanted) -> Result<Vec<Device>> {
         let (source, terms) = match &self.terms {
             Some(terms) => (format!("the selection {terms:?}"), terms.clone()),
             None => match settings::text("ISOKERN_DEVICE")? {
@@ -76,7 +88,9 @@ impl<'a> DeviceFilter<'a> {
         let _span = tracing::debug_span!(target: "isokern", "select", terms).entered();
         let objection = |device: &Device| self.objection(device);
         let devices = Selection::parse(&terms)
-            .and_then(|selection| selection.find(&Backend::listing, may_have_gpu, &objection, most))
+            .and_then(|selection| {
+                selection.find(&Backend::listing, may_have_gpu, &objection, wanted)
+            })
             .map_err(|error| Error::new(error.kind(), format!("{source} {error}")))?;
         for device in &devices {
             tracing::info!(target: "isokern", %device, "selected a device");

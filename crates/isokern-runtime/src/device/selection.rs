@@ -24,6 +24,21 @@ type Objection<'a> = &'a dyn Fn(&Device) -> Option<String>;
 pub(super) struct Selection {
     wanted: Vec<Term>,
     excluded: Vec<Term>,
+    is_default: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    First,
+    /// Those of the first back end that has any.
+    FirstBackend,
+    /// Each GPU through its best driver alone.
+    Distinct,
+    All,
+}
+
+fn is_another_driver_of(one: &Device, other: &Device) -> bool {
+    one.backend() != other.backend() && one.name() == other.name()
 }
 
 struct Term {
@@ -48,19 +63,20 @@ impl Selection {
                 None => wanted.push(Term::parse(term)?),
             }
         }
-        if wanted.is_empty() {
+        let is_default = wanted.is_empty();
+        if is_default {
             wanted = vec![Term::parse("gpu")?, Term::parse("cpu")?];
         }
-        Ok(Self { wanted, excluded })
+        Ok(Self { wanted, excluded, is_default })
     }
 
-    /// From one to `most` devices, in order of preference.
+    /// At least one device, in order of preference.
     pub fn find(
         &self,
         discover: Discover<'_>,
         may_have_gpu: fn() -> bool,
         objection: Objection<'_>,
-        most: usize,
+        wanted: Wanted,
     ) -> Result<Vec<Device>> {
         let (mut found, mut reasons) = (Vec::new(), Vec::new());
         let mut pass_over = |reason: String| {
@@ -68,6 +84,10 @@ impl Selection {
             reasons.push(reason);
         };
         for term in &self.wanted {
+            // The default is a choice between the two, where a list is a request for both.
+            if wanted == Wanted::Distinct && self.is_default && !found.is_empty() {
+                break;
+            }
             for &backend in term.backends {
                 if let Some(by) = self.excluded.iter().find(|by| by.covers(term, backend)) {
                     pass_over(format!("{backend} is excluded by `!{}`", by.text));
@@ -95,6 +115,12 @@ impl Selection {
                     let exclusion = self.excluded.iter().find(|by| by.matches(&device, discover));
                     let reason = match (term.matches(&device, discover), exclusion) {
                         _ if found.contains(&device) => continue,
+                        _ if wanted == Wanted::Distinct
+                            && term.hardware_only
+                            && found.iter().any(|it| is_another_driver_of(it, &device)) =>
+                        {
+                            continue;
+                        }
                         (true, None) => objection(&device),
                         (true, Some(by)) => Some(format!("is excluded by `!{}`", by.text)),
                         (false, _) if term.hardware_only && device.is_software() => {
@@ -106,9 +132,12 @@ impl Selection {
                         Some(reason) => pass_over(format!("{device} {reason}")),
                         None => found.push(device),
                     }
-                    if found.len() == most {
+                    if wanted == Wanted::First && !found.is_empty() {
                         return Ok(found);
                     }
+                }
+                if wanted == Wanted::FirstBackend && !found.is_empty() {
+                    return Ok(found);
                 }
             }
         }
@@ -211,7 +240,9 @@ mod tests {
     }
 
     fn choose(text: &str) -> Result<String> {
-        Ok(Selection::parse(text)?.find(&machine, || true, &|_| None, 1)?[0].name().to_owned())
+        Ok(Selection::parse(text)?.find(&machine, || true, &|_| None, Wanted::First)?[0]
+            .name()
+            .to_owned())
     }
 
     #[test]
@@ -300,7 +331,8 @@ mod tests {
         };
         let names = |text, filter: &DeviceFilter| {
             let objection = |device: &Device| filter.objection(device);
-            let found = Selection::parse(text)?.find(&discover, || true, &objection, usize::MAX)?;
+            let found =
+                Selection::parse(text)?.find(&discover, || true, &objection, Wanted::All)?;
             Ok::<_, Error>(found.iter().map(Device::name).collect::<Vec<_>>().join("; "))
         };
         let any = DeviceFilter::from_env();
@@ -336,7 +368,10 @@ mod tests {
                 asked.borrow_mut().push(backend);
                 machine(backend)
             };
-            Selection::parse(text).unwrap().find(&discover, may_have_gpu, &|_| None, 1).unwrap();
+            Selection::parse(text)
+                .unwrap()
+                .find(&discover, may_have_gpu, &|_| None, Wanted::First)
+                .unwrap();
             assert_eq!(asked.into_inner(), [expected]);
         }
     }

@@ -1,6 +1,7 @@
 //! Queues: where work is given its order, and waited for.
 
 mod event;
+mod spanning;
 mod together;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use event::Event;
+pub use spanning::{Spanning, spanning_of, spanning_queue};
 pub use together::together;
 
 use crate::buffer::{Access, Bytes};
@@ -49,6 +51,8 @@ struct Open {
     device: Device,
     id: QueueId,
     helpers: Helpers,
+    /// What it stands for, if it takes no work of its own.
+    spanning: Option<Arc<dyn Spanning>>,
 }
 
 impl Queue {
@@ -56,10 +60,11 @@ impl Queue {
         let options = Options { timed, watchdog: settings::watchdog()? };
         device.prepare_for_queues()?;
         let id = SCHEDULER.open(device, stream, options);
-        Ok(Self(Arc::new(Open { device: device.clone(), id, helpers: Helpers::default() })))
+        let (device, helpers) = (device.clone(), Helpers::default());
+        Ok(Self(Arc::new(Open { device, id, helpers, spanning: None })))
     }
 
-    /// The device that it runs on.
+    /// The device that it runs on. Of a context, it is the first that this process holds.
     pub fn device(&self) -> &Device {
         &self.0.device
     }
@@ -77,6 +82,9 @@ impl Queue {
 
     fn wait_within(&self, limit: Option<Duration>) -> Result<bool> {
         process::refuse_if_forked()?;
+        if let Some(spanning) = &self.0.spanning {
+            return spanning.wait(limit);
+        }
         let finished = SCHEDULER.wait_for_queue(self.0.id, limit)?;
         self.0.device.usable().map(|()| finished)
     }
@@ -92,7 +100,7 @@ impl Queue {
     ///
     /// Work on buffers is ordered without it. A fault of that event is not passed on.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        self.0.device.usable()?;
+        self.usable()?;
         // SAFETY: a marker touches no memory.
         unsafe { SCHEDULER.submit(self.0.id, Work::Marker, Some(event.point())) };
         Ok(())
@@ -117,6 +125,14 @@ impl Queue {
         unsafe { self.submit(Work::Callback(Some(Box::new(function)))) }
     }
 
+    /// An error if it can take no work.
+    pub(crate) fn usable(&self) -> Result<()> {
+        match self.0.spanning {
+            Some(_) => Err(spanning::refusal()),
+            None => self.0.device.usable(),
+        }
+    }
+
     pub(crate) fn helpers(&self) -> &Helpers {
         &self.0.helpers
     }
@@ -130,7 +146,7 @@ impl Queue {
     /// At its turn, the work meets the requirements of [`Stream`].
     #[track_caller]
     pub(crate) unsafe fn submit(&self, work: Work) -> Result<Event> {
-        self.0.device.usable()?;
+        self.usable()?;
         let _span = observe::submitting(self, &work);
         let pace = together::pace(self.0.id);
         // SAFETY: the caller's promise is passed on.
@@ -148,7 +164,7 @@ impl Queue {
     /// As for [`submit`](Self::submit).
     #[track_caller]
     pub(crate) unsafe fn submit_and_wait(&self, work: Work) -> Result<Event> {
-        self.0.device.usable()?;
+        self.usable()?;
         let _span = observe::submitting(self, &work);
         let _wait =
             Waiting::is_observed().then(|| Waiting::begin(&self.0.device, self.0.id, work.label()));
@@ -166,7 +182,7 @@ impl Queue {
         uses: Vec<(Bytes, Access)>,
         borrower: impl FnOnce(&dyn Stream) -> T,
     ) -> Result<(T, Event)> {
-        self.0.device.usable()?;
+        self.usable()?;
         let (mut borrower, mut result) = (Some(borrower), None);
         let mut call = |stream: &dyn Stream| {
             result = borrower.take().map(|call| catch_unwind(AssertUnwindSafe(|| call(stream))));

@@ -268,8 +268,10 @@ impl End {
             Location::Buffer(bytes) if bytes.device() == device => Place::Own(bytes.span()),
             Location::Buffer(bytes) => {
                 let span = bytes.span();
-                let start = span.memory.on_host().expect("a stream is given what it can reach");
-                Place::Host(start.wrapping_add(span.offset as usize))
+                match span.memory.on_host() {
+                    Some(start) => Place::Host(start.wrapping_add(span.offset as usize)),
+                    None => Place::Own(span),
+                }
             }
         };
         Side { place, pitch: self.pitch }

@@ -31,6 +31,8 @@ pub struct Controls {
     /// Nothing runs while this is set.
     pub paused: AtomicBool,
     pub fences: AtomicUsize,
+    /// Whether it can copy from and to the memory of other such devices.
+    pub has_peers: AtomicBool,
     streams: Mutex<Vec<Commands>>,
 }
 
@@ -77,6 +79,10 @@ impl Driver for Deferred {
         unsafe { self.inner.stream()?.fill(Span { memory: &**inner, offset: 0, bytes }, &[0xa5]) }?;
         self.controls.allocated.fetch_add(bytes, SeqCst);
         Ok(Box::new(Counted { kind, inner, bytes, controls: self.controls.clone() }))
+    }
+
+    fn reaches(&self, peer: &dyn Driver) -> bool {
+        self.controls.has_peers.load(SeqCst) && (peer as &dyn Any).is::<Self>()
     }
 
     fn stream(&self) -> Result<Arc<dyn Stream>> {

@@ -46,6 +46,28 @@ fn a_block_crosses_the_host_in_pieces_of_bounded_size() -> Result<()> {
 }
 
 #[test]
+fn a_copy_between_peers_stays_off_the_host_and_keeps_its_order_and_marks() -> Result<()> {
+    let (device, controls) = Deferred::device(|_| ());
+    controls.has_peers.store(true, SeqCst);
+    let queues = [device.queue()?, gpu()?];
+    for (source, target, copier) in [(0, 1, 0), (0, 1, 1), (1, 0, 0), (1, 0, 1)] {
+        let [source, target, copier] = [source, target, copier].map(|at| &queues[at]);
+        let (mut from, mut to) = (source.zeros::<u32>(1000)?, target.zeros(1000)?);
+        source.fill(&mut from, 5)?;
+        copier.copy(&from, &mut to)?;
+        source.fill(&mut from, BAD)?;
+        assert_eq!(target.download(&to)?, [5; 1000]);
+        let mut spoilt = source.zeros(1000)?;
+        increment(source, &from, &mut spoilt)?;
+        copier.copy(&spoilt, &mut to)?;
+        assert_error(target.download(&to), ErrorKind::Fault, &["found 666666"]);
+    }
+    let staged = queues.map(|queue| queue.device().memory_usage(MemoryKind::Host).peak_in_use);
+    assert_eq!(staged, [0; 2]);
+    Ok(())
+}
+
+#[test]
 fn a_copy_in_pieces_gives_the_fault_of_any_of_them() -> Result<()> {
     let (source, target) = (gpu()?, gpu()?);
     let (mut from, mut to) = (source.zeros(1000)?, target.zeros(1000)?);

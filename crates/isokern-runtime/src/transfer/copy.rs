@@ -13,7 +13,7 @@ use crate::schedule::Work;
 use crate::sync::lock;
 use crate::{BufferSlice, Device, Error, ErrorKind, Event, MemoryKind, Queue, Result};
 
-/// How much of a copy between two GPUs crosses the host at a time.
+/// How much of a copy crosses the host at a time, between two GPUs that cannot reach each other.
 const PIECE: u64 = if cfg!(test) { 1000 } else { 16 << 20 };
 
 /// The queues of other devices that run one queue's copies where its own device cannot.
@@ -80,10 +80,15 @@ impl Queue {
     /// The plan lies within both, and the caller has the right to write `to`.
     #[track_caller]
     pub(super) fn transfer(&self, from: &Elements, to: &Elements, plan: Plan) -> Result<Event> {
-        [self.device(), &from.device, &to.device].into_iter().try_for_each(Device::usable)?;
+        [from, to].into_iter().try_for_each(|side| side.refuse_if_spread(&"the buffer"))?;
+        self.usable()?;
+        [&from.device, &to.device].into_iter().try_for_each(Device::usable)?;
         let (Some(from), Some(to)) = (&from.bytes, &to.bytes) else { return self.event() };
-        let reaches =
-            |device: &Device, bytes: &Bytes| bytes.device() == device || bytes.on_host().is_some();
+        let reaches = |device: &Device, bytes: &Bytes| {
+            bytes.device() == device
+                || bytes.on_host().is_some()
+                || device.driver().reaches(bytes.device().driver())
+        };
         let can_run = |device: &&Device| {
             (from.device() == *device || to.device() == *device)
                 && reaches(device, from)

@@ -116,7 +116,8 @@ impl Queue {
     }
 
     fn own<'a>(&self, elements: &'a Elements) -> Result<Option<&'a Bytes>> {
-        self.device().usable()?;
+        elements.refuse_if_spread(&"the buffer")?;
+        self.usable()?;
         elements.on(self.device(), "the buffer")
     }
 

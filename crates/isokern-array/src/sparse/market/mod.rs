@@ -17,6 +17,7 @@ use isokern_runtime::{Queue, Result};
 use super::scalar::negated;
 use super::{Scalar, SparseMatrix};
 use crate::array::failure;
+use crate::spread::Team;
 use crate::{Array, Expr, invalid};
 use read::Contents;
 
@@ -90,21 +91,36 @@ impl Symmetry {
     }
 }
 
-fn load<T: Scalar>(path: &Path, is_dense: bool) -> Result<Contents<T>> {
+fn load<T: Scalar>(queue: &Queue, path: &Path, is_dense: bool) -> Result<Contents<T>> {
     let contents = File::open(path).map_err(Into::into).and_then(|file| read::read(file, is_dense));
-    contents.map_err(|problem| failure("load", path, problem))
+    let contents = contents.map_err(|problem| failure("load", path, problem));
+    match Team::of(queue) {
+        Some(team) => team.agree(contents),
+        None => contents,
+    }
 }
 
-fn save<T: Scalar>(path: &Path, mut contents: Contents<T>, field: Field) -> Result<()> {
+/// Of several ranks, the first writes.
+fn save<T: Scalar>(
+    queue: &Queue,
+    path: &Path,
+    mut contents: Contents<T>,
+    field: Field,
+) -> Result<()> {
     contents.triplets.sort_by_key(|it| (it.1, it.0));
-    write::write(path, &contents, field).map_err(|problem| failure("save", path, problem))
+    let write =
+        || write::write(path, &contents, field).map_err(|problem| failure("save", path, problem));
+    match Team::of(queue) {
+        Some(team) => team.agree(if team.owns(0) { write() } else { Ok(()) }),
+        None => write(),
+    }
 }
 
 impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     /// Reads a Matrix Market file, which may be gzipped. Of an array, it keeps what is not zero.
     pub fn load_mtx(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let Contents { shape, mut triplets, is_array } = load::<T>(path, false)?;
+        let Contents { shape, mut triplets, is_array } = load::<T>(queue, path, false)?;
         triplets.retain(|it| !is_array || it.2 != T::default());
         Self::from_triplets(queue, shape, triplets)
             .map_err(|why| error(why.kind(), format!("cannot load {path:?}: {why}")))
@@ -119,14 +135,19 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     /// The same with another field. It is an error if a value does not fit that.
     pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: Field) -> Result<()> {
         let triplets = self.canonical()?.triplets().collect();
-        save(path.as_ref(), Contents { shape: self.shape(), triplets, is_array: false }, field)
+        save(
+            self.queue(),
+            path.as_ref(),
+            Contents { shape: self.shape(), triplets, is_array: false },
+            field,
+        )
     }
 }
 
 impl<T: Scalar> Array<T> {
     /// Reads a Matrix Market file, which may be gzipped, onto two axes.
     pub fn load_mtx(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
-        let Contents { shape, triplets, is_array } = load::<T>(path.as_ref(), true)?;
+        let Contents { shape, triplets, is_array } = load::<T>(queue, path.as_ref(), true)?;
         let mut elements = vec![T::default(); shape[0] * shape[1]];
         for (row, column, value) in triplets {
             let element = &mut elements[row * shape[1] + column];
@@ -152,6 +173,11 @@ impl<T: Scalar> Expr<T> {
         };
         let placed =
             (0..).zip(self.to_vec()?).map(|(at, value)| (at / shape[1], at % shape[1], value));
-        save(path.as_ref(), Contents { shape, triplets: placed.collect(), is_array: true }, field)
+        save(
+            self.borrow_tree()?.own_queue()?,
+            path.as_ref(),
+            Contents { shape, triplets: placed.collect(), is_array: true },
+            field,
+        )
     }
 }

@@ -1,10 +1,16 @@
 //! Expressions of each element's neighbours.
 
+mod halo;
+
+use std::marker::PhantomData;
+use std::panic::Location;
+
 use isokern_lang::recipe::{self, Described};
 use isokern_lang::{Element, Numeric, Value, func};
 use isokern_macros::on_arrays;
 use isokern_runtime::Result;
 
+use crate::spread::{Region, Team};
 use crate::tree::Tree;
 use crate::{Expr, Function, IntoExpr, invalid};
 
@@ -30,6 +36,11 @@ const MIRROR: usize = 2;
 const REFLECT: usize = 3;
 const CONSTANT: usize = 4;
 
+/// The reach of a stencil that may read at any distance.
+const ANY: usize = usize::MAX;
+/// That of one which does not say, where rows have to be fetched for it.
+const USUAL_REACH: usize = 2;
+
 /// An element's surroundings along the last `D` axes, as a [stencil](Expr::stencil)'s function sees them.
 #[derive(Clone, Copy, Value)]
 pub struct Window<T: Element, const D: usize> {
@@ -39,6 +50,10 @@ pub struct Window<T: Element, const D: usize> {
     shape: [usize; D],
     border: usize,
     outside: T,
+    /// How far along the first axis the function may read.
+    reach: usize,
+    /// 1 if the rows that the border repeats lie before and after the others.
+    is_unwound: usize,
 }
 
 /// The index that stands for one outside an axis, where the border repeats the axis.
@@ -59,6 +74,12 @@ impl<T: Element, const D: usize> Window<T, D> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "the index serves several arrays")]
     pub fn at(self, offsets: [isize; D]) -> T {
+        assert!(
+            (self.reach == ANY) | (offsets[0].unsigned_abs() <= self.reach),
+            "a stencil reads {} rows away, but its reach is {}; give a larger one to `stencil_within`",
+            offsets[0],
+            self.reach
+        );
         let (mut distance, mut is_inside) = (0usize, true);
         for axis in 0..D {
             let (wanted, len) = (
@@ -70,7 +91,7 @@ impl<T: Element, const D: usize> Window<T, D> {
                 self.index[axis]
             } else if (self.border == CLAMP) | (self.border == CONSTANT) {
                 (wanted.max(0) as usize).min(len - 1)
-            } else if is_within {
+            } else if is_within | ((axis == 0) & (self.is_unwound == 1)) {
                 wanted as usize
             } else {
                 folded(wanted, len, self.border)
@@ -130,12 +151,62 @@ fn weigh<T: Numeric, const D: usize>(
     sum
 }
 
+/// A function of each window of a source.
+struct Stencil<T, const D: usize> {
+    source: Tree,
+    border: usize,
+    outside: Tree,
+    reach: usize,
+    code: recipe::Function,
+    state: Tree,
+    output: Described,
+    place: &'static Location<'static>,
+    element: PhantomData<fn() -> T>,
+}
+
+/// What one device has of a stencil's operands.
+struct Held {
+    elements: Tree,
+    /// The rows to compute, and the place of each of their elements among `elements`.
+    rows: Region,
+    positions: Tree,
+    is_unwound: bool,
+    state: Tree,
+}
+
+impl<T: Element, const D: usize> Stencil<T, D> {
+    fn apply(&self, held: Held) -> Result<Tree> {
+        let (shape, first) = (&self.source.shape, self.source.shape.len() - D);
+        let all = Expr::<usize>::new(Tree::position(shape.clone(), held.positions.queue.as_ref()));
+        let indices = (first..shape.len()).map(|axis| held.rows.of(&all.indices(axis).tree()?));
+        let parts = vec![
+            held.elements,
+            held.positions,
+            Tree::zip(Described::of::<[usize; D]>(), indices.collect::<Result<_>>()?)?,
+            Tree::scalar(&std::array::from_fn::<_, D, _>(|axis| shape[first + axis])),
+            Tree::fixed(self.border),
+            self.outside.clone(),
+            Tree::fixed(self.reach),
+            Tree::fixed(held.is_unwound.into()),
+        ];
+        Tree::zip(Described::of::<Window<T, D>>(), parts)?
+            .call_at(self.code, held.state, self.place)
+    }
+}
+
 impl<T: Element> Expr<T> {
-    fn windows<const D: usize>(&self, border: Border<T>) -> Result<Tree> {
-        let (tree, shape) = (self.borrow_tree()?, self.shape()?);
-        let Some(first) = shape.len().checked_sub(D).filter(|_| D > 0) else {
+    /// `code` takes the state and a window, and gives a `U`.
+    #[track_caller]
+    fn over_windows<const D: usize, U: Value>(
+        &self,
+        border: Border<T>,
+        reach: Option<usize>,
+        (code, state): (recipe::Function, Tree),
+    ) -> Result<Tree> {
+        let (source, shape) = (self.tree()?.beside(&state)?, self.shape()?);
+        if D == 0 || D > shape.len() {
             return Err(invalid(format!("a stencil of {D} axes does not fit the shape {shape:?}")));
-        };
+        }
         let (border, outside) = match border {
             Border::Clamp => (CLAMP, T::zeroed()),
             Border::Wrap => (WRAP, T::zeroed()),
@@ -143,33 +214,67 @@ impl<T: Element> Expr<T> {
             Border::Reflect => (REFLECT, T::zeroed()),
             Border::Constant(value) => (CONSTANT, value),
         };
-        let indices = (first..shape.len()).map(|axis| self.indices(axis).tree());
-        let parts = vec![
-            tree.slice::<T>()?,
-            self.positions().tree()?,
-            Tree::zip(Described::of::<[usize; D]>(), indices.collect::<Result<_>>()?)?,
-            Tree::scalar(&std::array::from_fn::<_, D, _>(|axis| shape[first + axis])),
-            Tree::fixed(border),
-            Tree::scalar(&outside),
-        ];
-        Tree::zip(Described::of::<Window<T, D>>(), parts)
+        let is_spread = source.queue.as_ref().and_then(Team::of).is_some() && source.len() > 0;
+        let stencil = Stencil::<T, D> {
+            border,
+            outside: Tree::scalar(&outside),
+            reach: reach.unwrap_or(if is_spread && D == shape.len() { USUAL_REACH } else { ANY }),
+            code,
+            state: state.clone(),
+            output: Described::of::<U>(),
+            place: Location::caller(),
+            element: PhantomData,
+            source,
+        };
+        if is_spread {
+            return Tree::spanning(shape.into(), stencil);
+        }
+        let (elements, positions) = (stencil.source.slice::<T>()?, self.positions().tree()?);
+        stencil.apply(Held {
+            elements,
+            rows: Region::whole(shape),
+            positions,
+            is_unwound: false,
+            state,
+        })
+    }
+
+    #[track_caller]
+    fn function_of_windows<const D: usize, F: Function<Window<T, D>>>(
+        &self,
+        border: Border<T>,
+        reach: Option<usize>,
+        function: F,
+    ) -> Expr<F::Output> {
+        let code = recipe::Function::of(apply::__kernel_version::<T, D, F>);
+        Expr::new(self.over_windows::<D, F::Output>(border, reach, (code, Tree::scalar(&function))))
     }
 }
 
 #[on_arrays]
 impl<T: Element> Expr<T> {
     /// A function of each element's [`Window`] along the last `D` axes.
+    ///
+    /// In a [`Context`](crate::Context), it may read up to two rows away along the array's first axis.
     #[track_caller]
     pub fn stencil<const D: usize, F: Function<Window<T, D>>>(
         &self,
         border: Border<T>,
         function: F,
     ) -> Expr<F::Output> {
-        let code = recipe::Function::of(apply::__kernel_version::<T, D, F>);
-        Expr::new(match self.windows::<D>(border) {
-            Ok(windows) => windows.call(code, Tree::scalar(&function)),
-            Err(error) => Err(error),
-        })
+        self.function_of_windows(border, None, function)
+    }
+
+    /// The same for a function that reads at most `reach` away along the first of the `D` axes, which is
+    /// how many rows the parts of a context exchange. Reading further is a fault, on one device too.
+    #[track_caller]
+    pub fn stencil_within<const D: usize, F: Function<Window<T, D>>>(
+        &self,
+        reach: usize,
+        border: Border<T>,
+        function: F,
+    ) -> Expr<F::Output> {
+        self.function_of_windows(border, Some(reach), function)
     }
 }
 
@@ -190,19 +295,30 @@ impl<T: Numeric> Expr<T> {
 impl<T: Numeric> Expr<T> {
     fn weighted(&self, weights: &Tree, border: Border<T>, is_flipped: bool) -> Result<Tree> {
         let shape = &weights.shape;
-        let (windows, code) = match shape.len() {
-            1 => (self.windows::<1>(border), recipe::Function::of(weigh::__kernel_version::<T, 1>)),
-            2 => (self.windows::<2>(border), recipe::Function::of(weigh::__kernel_version::<T, 2>)),
-            3 => (self.windows::<3>(border), recipe::Function::of(weigh::__kernel_version::<T, 3>)),
-            _ => {
-                return Err(invalid(format!(
-                    "weights have one to three axes, not the shape {shape:?}"
-                )));
-            }
-        };
+        if !(1..=3).contains(&shape.len()) {
+            return Err(invalid(format!(
+                "weights have one to three axes, not the shape {shape:?}"
+            )));
+        }
         let lengths = [1; 3][shape.len()..].iter().chain(shape).map(|&len| Tree::fixed(len));
         let lengths = Tree::zip(Described::of::<[usize; 3]>(), lengths.collect())?;
         let parts = vec![weights.slice::<T>()?, lengths, Tree::fixed(is_flipped.into())];
-        windows?.call(code, Tree::zip(Described::of::<Weights<T>>(), parts)?)
+        let state = Tree::zip(Described::of::<Weights<T>>(), parts)?;
+        match shape.len() {
+            1 => self.weighted_along::<1>(state, shape[0], border),
+            2 => self.weighted_along::<2>(state, shape[0], border),
+            _ => self.weighted_along::<3>(state, shape[0], border),
+        }
+    }
+
+    fn weighted_along<const D: usize>(
+        &self,
+        weights: Tree,
+        rows: usize,
+        border: Border<T>,
+    ) -> Result<Tree> {
+        let code = recipe::Function::of(weigh::__kernel_version::<T, D>);
+        let reach = weights.queue.as_ref().and_then(Team::of).map(|_| rows / 2);
+        self.over_windows::<D, T>(border, reach, (code, weights))
     }
 }

@@ -1,0 +1,119 @@
+//! What one device holds of an array.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use isokern_lang::Storable;
+use isokern_runtime::{Queue, Result};
+
+use super::{Bounds, Local, Team};
+use crate::tree::Stored;
+use crate::{Array, Expr};
+
+/// The rows of an array that one device holds. It derefs to an array of those, on that device's queue.
+pub struct Part<'a, T> {
+    rows: Array<T>,
+    offset: usize,
+    whole: PhantomData<&'a T>,
+}
+
+/// A [`Part`] that can be written.
+pub struct PartMut<'a, T>(Part<'a, T>);
+
+macro_rules! parts {
+    ($($name:ident $(.$inner:tt)?),*) => {$(
+        impl<T> $name<'_, T> {
+            /// The index of its first row in the whole array.
+            pub fn offset(&self) -> usize {
+                self$(.$inner)?.offset
+            }
+        }
+
+        impl<T> Deref for $name<'_, T> {
+            type Target = Array<T>;
+
+            fn deref(&self) -> &Array<T> {
+                &self$(.$inner)?.rows
+            }
+        }
+
+        impl<T> std::fmt::Debug for $name<'_, T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let mut fields = f.debug_struct(stringify!($name));
+                fields.field("offset", &self.offset()).field("shape", &self.shape());
+                fields.field("device", self.queue().device()).finish()
+            }
+        }
+    )*};
+}
+
+parts!(Part, PartMut.0);
+
+impl<T> DerefMut for PartMut<'_, T> {
+    fn deref_mut(&mut self) -> &mut Array<T> {
+        &mut self.0.rows
+    }
+}
+
+impl<T> Array<T> {
+    /// What each device of this process holds, for kernels of your own. Some may be empty.
+    ///
+    /// Arrays of one shape and [`Context`](crate::Context) have the same parts. An array of one queue
+    /// has one part, and an array with no axes is whole in each.
+    pub fn parts(&self) -> Result<Vec<Part<'_, T>>> {
+        let Stored { queue, shape, columns, spread } = self.stored();
+        let part = |queue: &Queue, shape, columns, offset| {
+            let rows = Array::new(Stored::new(queue, shape, columns));
+            Part { rows, offset, whole: PhantomData }
+        };
+        let Some(team) = Team::of(queue) else {
+            return Ok(vec![part(queue, shape.clone(), columns.clone(), 0)]);
+        };
+        let row = shape.iter().skip(1).product();
+        let rows = Bounds::of_rows(shape.first().copied().unwrap_or(0), row, team.weights());
+        let own = team.own().map(|own| {
+            let (mut shape, rows) = (shape.clone(), rows.range(own));
+            shape.first_mut().into_iter().for_each(|first| *first = rows.len());
+            let columns = spread.iter().map(|column| column.memory(own)).collect::<Result<_>>()?;
+            Ok(part(team.queue_of(own), shape, columns, rows.start))
+        });
+        own.collect()
+    }
+
+    /// The same, to write.
+    pub fn parts_mut(&mut self) -> Result<Vec<PartMut<'_, T>>> {
+        Ok(self.parts()?.into_iter().map(PartMut).collect())
+    }
+}
+
+impl Team {
+    /// Applies `work` to each own part's share of a source, on one axis, and joins what that gives.
+    /// Any rank's failure is everyone's.
+    pub fn map_parts<S, T: Storable>(
+        &self,
+        source: &Expr<S>,
+        work: impl Fn(&Queue, Expr<S>) -> Local<Array<T>>,
+    ) -> Result<Expr<T>> {
+        let source = source.tree()?.on(&self.queue)?;
+        let shares = self.own_rows(&source.flatten()?, &self.natural_bounds(&source))?;
+        let results = self.own().zip(shares).map(|(part, share)| match share {
+            Some(share) => work(self.queue_of(part), Expr::new(Ok(share?))),
+            None => Array::allocate(self.queue_of(part), &[0]),
+        });
+        self.join(results.collect())
+    }
+
+    /// The arrays of all the parts, one after another on one axis. Any rank's failure is everyone's.
+    pub fn join<T: Storable>(&self, own: Local<Vec<Array<T>>>) -> Result<Expr<T>> {
+        let lengths = own.as_ref().map(|own| own.iter().map(|it| vec![it.len()]).collect());
+        let (bounds, own) =
+            (Bounds::of_lengths(self.all_gather(lengths.map_err(Clone::clone))?.concat()), own?);
+        let joined = Stored::joined(
+            self,
+            bounds,
+            &T::__form(),
+            &Vec::from_iter(own.iter().map(Array::stored)),
+        );
+        Ok(Expr::new(joined.tree(&T::__form())))
+    }
+}

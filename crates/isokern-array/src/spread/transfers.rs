@@ -1,0 +1,98 @@
+//! Spread columns from and to the host, and other queues.
+
+use isokern_lang::Element;
+use isokern_runtime::library::Untyped;
+use isokern_runtime::{Queue, Result};
+
+use super::{Column, Local, Team};
+use crate::tree::Stored;
+
+/// All the values, on every rank.
+pub(crate) fn collect<E: Element>(team: &Team, column: &Column) -> Result<Vec<E>> {
+    let download = |part| team.queue_of(part).download::<E>(column.memory(part)?.as_slice());
+    match column.bounds {
+        Some(_) if size_of::<E>() > 0 => {
+            team.in_order(column, team.all_gather(team.own().map(download).collect())?, 1)
+        }
+        Some(_) => team.agree(Ok(vec![E::zeroed(); column.len])),
+        None => team.agree(download(team.own().start)),
+    }
+}
+
+/// Between arrays of one shape and type, of which either or both may be spread.
+pub(crate) fn copy(from: &Stored, to: &Stored) -> Result<()> {
+    let mut outcome = Ok(());
+    for index in 0..from.columns.len() {
+        let mut sources = from.holdings(index);
+        if let Some(team) = Team::of(&from.queue).filter(Team::is_linked) {
+            sources = holdings_of_all(&team, &from.spread[index])?;
+        }
+        for (first, queue, target) in to.holdings(index) {
+            outcome = outcome.and_then(|()| {
+                let target = target?;
+                sources.iter().try_for_each(|(start, _, source)| {
+                    let source = source.as_ref().map_err(Clone::clone)?;
+                    let [low, high] =
+                        [first.max(*start), (first + target.len()).min(start + source.len())];
+                    match low < high {
+                        true => source
+                            .part(low - start..high - start)
+                            .copy_to(&queue, &target.part(low - first..high - first))
+                            .map(drop),
+                        false => Ok(()),
+                    }
+                })
+            });
+        }
+    }
+    let teams = [&from.queue, &to.queue].map(Team::of);
+    teams.into_iter().flatten().fold(outcome, |outcome, team| team.agree(outcome))
+}
+
+fn holdings_of_all(team: &Team, column: &Column) -> Result<Vec<(usize, Queue, Local<Untyped>)>> {
+    let (whole, part) = (team.replicate(column)?, team.own().start);
+    Ok(vec![(0, team.queue_of(part).clone(), whole.memory(part))])
+}
+
+impl Team {
+    /// Joins what the parts hold of a column, which is `units` for each element.
+    fn in_order<E: Clone>(
+        &self,
+        column: &Column,
+        mut parts: Vec<Vec<E>>,
+        units: usize,
+    ) -> Result<Vec<E>> {
+        let odd =
+            (0..parts.len()).find(|&part| parts[part].len() != column.held(part).len() * units);
+        match (odd, self.post()) {
+            (Some(other), Some(post)) => Err(post.out_of_step(other)),
+            _ if parts.len() == 1 => Ok(parts.remove(0)),
+            _ => Ok(parts.concat()),
+        }
+    }
+
+    /// A column of which every part holds all. Any rank's failure is everyone's.
+    pub fn replicate(&self, column: &Column) -> Result<Column> {
+        let whole = Column::allocate(self, column.len, None, [column.size, column.align])?;
+        if self.is_linked() && column.bounds.is_some() {
+            let (part, queue) = (self.own().start, self.queue_of(self.own().start));
+            let own =
+                column.memory(part).and_then(|it| queue.download::<u8>(it.bytes().as_slice()));
+            let all = self.all_gather(own.map(|own| vec![own]))?;
+            let all = self.in_order(column, all, column.size)?;
+            self.note(
+                &whole.memory(part).and_then(|it| queue.write(it.bytes().as_slice_mut(), &all)),
+            )?;
+            return Ok(whole);
+        }
+        for to in self.own() {
+            for from in if column.bounds.is_some() { self.own() } else { to..to + 1 } {
+                let target = whole.memory_at(to, column.held(from));
+                self.note(
+                    &column.memory(from).and_then(|it| it.copy_to(self.queue_of(to), &target?)),
+                )?;
+            }
+        }
+        Ok(whole)
+    }
+}
