@@ -124,7 +124,8 @@ pub mod spline {
 /// What the methods of [`Array`] and [`Expr`] take.
 pub mod array {
     pub use isokern_array::{
-        AxisSlice, IntoExpr, IntoShape, NewAxis, NpyElement, Part, PartMut, Source, Target, Zip,
+        AxisSlice, IntoExpr, IntoShape, NewAxis, NpyElement, Part, PartMut, Source, Target,
+        Traffic, Zip,
     };
 }
 
@@ -228,6 +229,10 @@ pub struct SparseGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/stencils.md")]
 pub struct StencilGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/contexts.md")]
+pub struct ContextGuide;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/fields.md")]

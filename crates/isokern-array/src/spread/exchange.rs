@@ -173,11 +173,11 @@ impl<'a> Exchange<'a> {
 }
 
 /// Bytes for a message.
-pub(super) fn zeros(len: usize) -> Local<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(len + TRAILER).map_err(|_| {
+fn zeros(len: usize) -> Local<Vec<u8>> {
+    let lack = |()| {
         error(ErrorKind::OutOfMemory, format!("the host has no room for a message of {len} bytes"))
-    })?;
-    bytes.resize(len, 0);
+    };
+    let mut bytes = bytemuck::try_zeroed_vec(len + TRAILER).map_err(lack)?;
+    bytes.truncate(len);
     Ok(bytes)
 }

@@ -37,7 +37,7 @@ pub fn an_error_on_one_rank_is_an_error_on_all(
     assert_fails(flipped.slice(s![..5]).to_vec(), ErrorKind::Fault, blamed);
     assert_fails(spoilt.cumsum().and_then(|it| it.to_vec()), ErrorKind::Fault, blamed);
     assert_fails(sort(&context, &mut spoil()?, Ascending), ErrorKind::Fault, blamed);
-    assert_fails(spoilt.filter(sound.gt(5)), ErrorKind::Fault, blamed);
+    assert_fails(spoilt.filter(sound.gt(5)).and_then(|it| it.to_vec()), ErrorKind::Fault, blamed);
     assert_fails(sound.gather(&sound + 1).sum(), ErrorKind::Fault, blamed);
     let mut target = sound.eval()?;
     target.scatter(&sound + 1).assign(1)?;

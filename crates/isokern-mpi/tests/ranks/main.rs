@@ -58,7 +58,10 @@ impl Job {
             command.env(name, value);
         }
         // The ranks share their compilations, which other tests test.
-        command.env("ISOKERN_CACHE", cache()).env("ISOKERN_THREADS", "1");
+        command
+            .env("ISOKERN_CACHE", cache())
+            .env("ISOKERN_THREADS", "1")
+            .env("RUST_BACKTRACE", "0");
         command.args(["-n", &ranks.to_string()]).arg(program).args(arguments);
         let mut child = command
             .stdout(writer.try_clone()?)
