@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import workloads
+import suites
 
 HERE = Path(__file__).parent
 Line = dict[str, Any]
@@ -106,7 +106,7 @@ def compare_back_ends(options: argparse.Namespace, names: list[str]) -> None:
     """`vulkan` and `opencl` against `cuda`, all on the first NVIDIA GPU."""
     flags = ["--small" if options.small else "--large"] + ["--fast-math"] * options.fast_math
     cuda, *others = sides = [
-        Side([options.bench, "kernels", *flags], {"ISOKERN_DEVICE": device})
+        Side([options.bench, options.suite, *flags], {"ISOKERN_DEVICE": device})
         for device in ("cuda", "vulkan:nvidia", "opencl:nvidia")
     ]
     with open(options.log, "a") as log:
@@ -119,7 +119,7 @@ def compare_back_ends(options: argparse.Namespace, names: list[str]) -> None:
 
 
 def save_workload(scale: str, folder: Path, name: str) -> None:
-    workloads.load(name, scale, folder)
+    suites.load(name, scale, folder)
 
 
 def parse_options() -> argparse.Namespace:
@@ -127,7 +127,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("device", choices=["cpu", "cuda", "check", "portable"])
     parser.add_argument("--bench", default=str(HERE.parent / "target/release/isokern-bench"))
     parser.add_argument("--python", action="append", help="a Python with a peer; one for each PoCL")
-    parser.add_argument("--only", metavar="NAME", action="append", choices=workloads.WORKLOADS)
+    parser.add_argument("--only", metavar="NAME", action="append", choices=suites.WORKLOADS)
+    parser.add_argument("--suite", default="kernels", choices=suites.SUITES)
     parser.add_argument("--cc", metavar="ISOKERN", help="time the C++ forms, built by this command")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--small", action="store_true")
@@ -145,14 +146,14 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     on_cpu, on_check = options.device == "cpu", options.device == "check"
-    names = list(dict.fromkeys(options.only or workloads.WORKLOADS))
+    names = list(dict.fromkeys(options.only or suites.SUITES[options.suite]))
     if options.device == "portable":
         compare_back_ends(options, names)
         return
     scale = "small" if options.small or on_check else "full" if on_cpu else "large"
     flags = ([] if scale == "full" else [f"--{scale}"]) + ["--fast-math"] * options.fast_math
     cold = {"ISOKERN_DEVICE": options.device, "ISOKERN_CACHE": "off", "CUDA_CACHE_DISABLE": "1"}
-    ours = Side([options.bench, "kernels", *flags], cold)
+    ours = Side([options.bench, options.suite, *flags], cold)
 
     with tempfile.TemporaryDirectory() as scratch, open(options.log, "a") as log:
         folder = options.keep or Path(scratch)
@@ -161,6 +162,7 @@ def main() -> None:
             list(pool.map(partial(save_workload, scale, folder), names))
         peer = {"cpu": "pocl", "cuda": "cuda", "check": "oclgrind"}[options.device]
         run = [str(HERE / "run.py"), f"--peer={peer}", f"--keep={folder}", *flags]
+        run.append(f"--suite={options.suite}")
         wrapper = ["oclgrind", "--data-races"] * on_check
         peers = [Side([*wrapper, python, *run]) for python in options.python or [sys.executable]]
         if options.cc:

@@ -23,7 +23,8 @@ os.environ.update(
 )
 
 import numpy as np
-from workloads import WORKLOADS, Array, Job, Workload, load
+from suites import SUITES, WORKLOADS, load
+from workloads import Array, Job, Workload
 
 HERE = Path(__file__).parent
 Prepare = Callable[[str, int, Workload], Job]
@@ -45,7 +46,7 @@ def c_scalar(value: np.generic) -> Any:
     return np.ctypeslib.as_ctypes(np.array(value))
 
 
-def opencl_peer(title: str, fast_math: bool) -> Peer:
+def opencl_peer(title: str, suite: str, fast_math: bool) -> Peer:
     import pyopencl as cl
 
     platform = next((p for p in cl.get_platforms() if title in p.version), None)
@@ -53,7 +54,7 @@ def opencl_peer(title: str, fast_math: bool) -> Peer:
         sys.exit(f"No {title} platform found; see README.md.")
     context = cl.Context(platform.get_devices(cl.device_type.CPU)[:1])
     queue = cl.CommandQueue(context)
-    program = cl.Program(context, (HERE / "kernels.cl").read_text())
+    program = cl.Program(context, (HERE / f"{suite}.cl").read_text())
     build_ms = elapsed_ms(lambda: program.build(["-cl-fast-relaxed-math"] if fast_math else []))
 
     def prepare(name: str, size: int, w: Workload) -> Job:
@@ -81,12 +82,12 @@ def opencl_peer(title: str, fast_math: bool) -> Peer:
     return " ".join(platform.version.split()[2:4]).strip("()"), build_ms, prepare
 
 
-def cuda_peer(compiler: list[str], fast_math: bool) -> Peer:
+def cuda_peer(compiler: list[str], suite: str, fast_math: bool) -> Peer:
     flags = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
     flags += ["--use_fast_math"] if fast_math else []
     with tempfile.TemporaryDirectory() as folder:
         shared = f"{folder}/kernels.so"
-        command = [*compiler, *flags, str(HERE / "kernels.cu"), "-o", shared]
+        command = [*compiler, *flags, str(HERE / f"{suite}.cu"), "-o", shared]
         build_ms = elapsed_ms(lambda: subprocess.check_call(command))
         library = ctypes.CDLL(shared)
 
@@ -170,6 +171,7 @@ def measure(job: Job, runs: int) -> list[float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", required=True, choices=["pocl", "oclgrind", "cuda", "ispc", "cc"])
+    parser.add_argument("--suite", default="kernels", choices=SUITES)
     parser.add_argument("--isokern", default=str(HERE.parent / "target/release/isokern"))
     parser.add_argument("--only", metavar="NAME", action="append", choices=WORKLOADS)
     parser.add_argument("--runs", type=int, default=9, help="timed runs after the first call")
@@ -184,16 +186,16 @@ def main() -> int:
     options = parser.parse_args()
 
     peers: dict[str, Callable[[], Peer]] = {
-        "pocl": lambda: opencl_peer("PoCL", options.fast_math),
-        "oclgrind": lambda: opencl_peer("Oclgrind", options.fast_math),
-        "cuda": lambda: cuda_peer(["nvcc"], options.fast_math),
-        "cc": lambda: cuda_peer([options.isokern, "cc"], options.fast_math),
+        "pocl": lambda: opencl_peer("PoCL", options.suite, options.fast_math),
+        "oclgrind": lambda: opencl_peer("Oclgrind", options.suite, options.fast_math),
+        "cuda": lambda: cuda_peer(["nvcc"], options.suite, options.fast_math),
+        "cc": lambda: cuda_peer([options.isokern, "cc"], options.suite, options.fast_math),
         "ispc": lambda: ispc_peer(options.ispc_target, options.fast_math),
     }
     version, build_ms, prepare = peers[options.peer]()
 
     all_ok = True
-    for name in options.only or WORKLOADS:
+    for name in options.only or SUITES[options.suite]:
         size, w = load(name, options.scale or "full", options.keep)
         first, *times = measure(prepare(name, size, w), 1 + options.runs)
         median, error = statistics.median(times), w.error()

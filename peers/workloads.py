@@ -1,9 +1,7 @@
 """Inputs and NumPy reference results. README.md defines each workload in words."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -181,49 +179,19 @@ def launch(_: int) -> Workload:
     return workload(np.full(1, 77, i32), (), (256,))
 
 
-# name: (builder, full size, scaled-down size)
-Table = dict[str, tuple[Callable[[int], Workload], int, int]]
-WORKLOADS: Table = {
-    "triad": (triad, 2**25, 2**16),
-    "black_scholes": (black_scholes, 2**22, 2**15),
-    "mandelbrot": (mandelbrot, 1024, 64),
-    "nbody": (nbody, 8192, 512),
-    "matmul": (matmul, 1024, 64),
-    "reduction": (reduction, 2**24, 2**14),
-    "histogram": (histogram, 2**24, 2**16),
-    "stencil": (stencil, 4096, 256),
-    "transpose": (transpose, 4096, 256),
-    "spmv": (spmv, 2**20, 2**13),
-    "launch_wait": (launch, QUEUED_LAUNCHES, 100),
-    "launch_queued": (launch, QUEUED_LAUNCHES, 100),
+# name: (builder, full size, scaled-down size, one that takes a data-centre GPU at least 0.1 ms)
+Table = dict[str, tuple[Callable[[int], Workload], int, int, int]]
+KERNELS: Table = {
+    "triad": (triad, 2**25, 2**16, 2**26),
+    "black_scholes": (black_scholes, 2**22, 2**15, 2**25),
+    "mandelbrot": (mandelbrot, 1024, 64, 4096),
+    "nbody": (nbody, 8192, 512, 32768),
+    "matmul": (matmul, 1024, 64, 2048),
+    "reduction": (reduction, 2**24, 2**14, 2**26),
+    "histogram": (histogram, 2**24, 2**16, 2**27),
+    "stencil": (stencil, 4096, 256, 8192),
+    "transpose": (transpose, 4096, 256, 8192),
+    "spmv": (spmv, 2**20, 2**13, 2**22),
+    "launch_wait": (launch, QUEUED_LAUNCHES, 100, QUEUED_LAUNCHES),
+    "launch_queued": (launch, QUEUED_LAUNCHES, 100, QUEUED_LAUNCHES),
 }
-# Sizes that take a data-centre GPU at least 0.1 ms.
-LARGE = {
-    "triad": 2**26,
-    "black_scholes": 2**25,
-    "mandelbrot": 4096,
-    "nbody": 32768,
-    "matmul": 2048,
-    "reduction": 2**26,
-    "histogram": 2**27,
-    "stencil": 8192,
-    "transpose": 8192,
-    "spmv": 2**22,
-}
-
-
-def load(name: str, scale: str | int, folder: Path | None) -> tuple[int, Workload]:
-    """The size and the workload. Computing one takes seconds, so `folder` keeps it for reuse."""
-    build, full, small = WORKLOADS[name]
-    sizes = {"small": small, "full": full, "large": LARGE.get(name, full)}
-    size = sizes[scale] if isinstance(scale, str) else scale
-    if folder is None:
-        return size, build(size)
-    path = folder / f"{name}-{size}.pickle"
-    if not path.exists():
-        made = build(size)
-        path.write_bytes(
-            pickle.dumps((made.expected, made.inputs, made.grid, made.group, made.tolerance))
-        )
-        return size, made
-    return size, workload(*pickle.loads(path.read_bytes()))

@@ -8,6 +8,7 @@ mod kernels;
 mod measure;
 mod mpm;
 mod numerics;
+mod patterns;
 mod runtime;
 
 use std::error::Error;
@@ -52,6 +53,8 @@ struct Options {
 enum Suite {
     /// Ten kernels and two launch measures
     Kernels,
+    /// Five more kernels: ray marching, a blur, a scan, a softmax and a fluid
+    Patterns,
     /// Launches, copies, first launches and idling
     Runtime,
     /// The time and memory that each kind of access takes on `check`
@@ -150,6 +153,7 @@ fn run(options: &Options) -> Result<bool> {
 fn select(options: &Options) -> Result<Vec<&'static Workload>> {
     let all = match options.suite {
         Suite::Kernels => kernels::WORKLOADS,
+        Suite::Patterns => patterns::WORKLOADS,
         Suite::Runtime => runtime::WORKLOADS,
         Suite::Algorithms => algorithms::WORKLOADS,
         Suite::Numerics => numerics::WORKLOADS,

@@ -21,6 +21,21 @@ const MORE: c_int = 0;
 const LAST: c_int = 1;
 const GOODBYE: c_int = 2;
 
+/// A rank's kernels may be waiting for the core on which it polls. But MPI moves a long message only
+/// while it is polled, so giving way each time would take a turn of the scheduler for each fragment.
+const POLLS_A_TURN: usize = 128;
+
+/// Is called after each poll that found nothing.
+fn giving_way() -> impl FnMut() {
+    let mut polls = 0usize;
+    move || {
+        polls += 1;
+        if polls.is_multiple_of(POLLS_A_TURN) {
+            std::thread::yield_now();
+        }
+    }
+}
+
 struct Sending {
     to: usize,
     request: ffi::MPI_Request,
@@ -155,7 +170,7 @@ impl Channel {
     }
 
     pub fn receive(&mut self, from: usize) -> Result<Vec<u8>> {
-        let mut message = Some(Vec::new());
+        let (mut message, mut give_way) = (Some(Vec::new()), giving_way());
         while !self.has_left[from] {
             match self.take(from, &mut message)? {
                 Some(LAST) => {
@@ -167,8 +182,7 @@ impl Channel {
                     });
                 }
                 Some(_) => {}
-                // This rank's kernels may be waiting for the same core.
-                None => std::thread::yield_now(),
+                None => give_way(),
             }
         }
         Err(failure(format!("rank {from} has dropped its context, and others still needed it")))
@@ -187,6 +201,7 @@ impl Channel {
 
     /// What is for a rank that has left is not waited for.
     pub fn flush(&mut self) {
+        let mut give_way = giving_way();
         loop {
             self.forget_what_is_sent();
             let is_gone = |it: &Sending| {
@@ -195,7 +210,7 @@ impl Channel {
             if self.sending.iter().all(is_gone) {
                 return;
             }
-            std::thread::yield_now();
+            give_way();
         }
     }
 

@@ -36,7 +36,7 @@ use mpi::traits::Communicator;
 /// ```no_run
 /// # let universe = mpi::initialize().unwrap();
 /// let context = isokern_mpi::context(&universe.world())?;
-/// println!("part {:?} is on {:?}", context.own_parts(), context.devices());
+/// println!("part {:?} is on {:?}", context.own_parts(), context.own_devices());
 /// # Ok::<(), isokern::Error>(())
 /// ```
 pub fn context(communicator: &impl Communicator) -> Result<Context> {

@@ -162,8 +162,7 @@ impl<T: Storable> Array<T> {
 
     /// A copy on any device's queue, or in any context.
     pub fn to_queue(&self, queue: &Queue) -> Result<Self> {
-        let copy = Self::allocate(queue, self.shape())?;
-        spread::copy(&self.stored, &copy.stored).map(|()| copy)
+        spread::copy(&self.stored, queue, &T::__form()).map(Self::new)
     }
 
     /// The same memory in a shape with as many elements. In a context, it is copied if its parts change.

@@ -121,7 +121,9 @@ impl<T: Plain> Expr<T> {
     #[track_caller]
     pub fn map<F: Function<T>>(&self, function: F) -> Expr<F::Output> {
         Expr::new(match self.tree() {
-            Ok(tree) => tree.call(code_of::<T, F>(), Tree::scalar(&function)),
+            Ok(tree) => {
+                tree.call(code_of::<T, F>(), Tree::scalar(&function)).map(Tree::typed::<F::Output>)
+            }
             Err(error) => Err(error),
         })
     }
@@ -129,7 +131,7 @@ impl<T: Plain> Expr<T> {
     /// One field of a struct, or of a tuple by its number.
     pub fn field<U: Plain>(&self, name: &str) -> Expr<U> {
         let index = Described::of::<T>().field(name, Described::of::<U>());
-        self.then(|tree| tree.part(index.map_err(invalid)?))
+        self.then(|tree| tree.part(index.map_err(invalid)?).map(Tree::typed::<U>))
     }
 
     /// Computes the elements into a new array, with one kernel.

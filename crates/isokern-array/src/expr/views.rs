@@ -51,12 +51,12 @@ impl<T: Plain> Expr<T> {
 
     /// The same elements in row-major order, in a shape with as many.
     pub fn reshape(&self, shape: impl IntoShape) -> Expr<T> {
-        self.then(|tree| tree.typed::<T>().reshape(&shape.__into_shape()))
+        self.then(|tree| tree.reshape(&shape.__into_shape()))
     }
 
     /// The elements in row-major order, on one axis.
     pub fn flatten(&self) -> Expr<T> {
-        self.then(|tree| tree.typed::<T>().flatten())
+        self.then(Tree::flatten)
     }
 
     /// With a new axis of length 1, which becomes number `axis`.
@@ -67,7 +67,7 @@ impl<T: Plain> Expr<T> {
                 shape::check_axis(&shape, axis)?;
             }
             shape.insert(axis, 1);
-            tree.typed::<T>().reshape(&shape)
+            tree.reshape(&shape)
         })
     }
 
@@ -88,7 +88,7 @@ impl<T: Plain> Expr<T> {
         let len: Result<_> = self.shape().and_then(|shape| shape::check_axis(shape, axis));
         let checked = zip::<(I, usize)>((indices, *len.as_ref().unwrap_or(&0))).map(CheckedIndex);
         self.then(|tree| {
-            let taken = len.and_then(|_| tree.typed::<T>().take(axis, checked.tree()?))?;
+            let taken = len.and_then(|_| tree.take(axis, checked.tree()?))?;
             if tree.len() > 0 || taken.len() == 0 {
                 return Ok(taken);
             }

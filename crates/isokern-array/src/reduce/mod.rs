@@ -200,9 +200,13 @@ impl<T: Storable> Expr<T> {
                 launch: &launcher(op),
             };
             match Team::of(queue) {
-                Some(team) => {
-                    spread::reduce(&team, tree, [&kept, &reduced], &result.tree()?, passes)
-                }
+                Some(team) => spread::reduce(
+                    &team,
+                    tree,
+                    [&kept, &reduced],
+                    (&result.tree()?, &U::__form()),
+                    passes,
+                ),
                 None => passes.run(
                     (tree.permute(&[&kept[..], &reduced].concat())?, kept.len()),
                     &result.tree()?,

@@ -4,9 +4,9 @@ use isokern_lang::__private::Form;
 use isokern_runtime::Result;
 
 use super::{Launcher, Method, Passes, pass};
-use crate::shape;
 use crate::spread::{Bounds, Pieces, Region, Team, owned_pieces};
 use crate::tree::{Kind, Stored, Tree};
+use crate::{assign, shape};
 
 /// One pass down a source of rows by outputs. A part makes each total whose first row is in its bounds.
 pub(super) fn partial_totals(
@@ -35,7 +35,7 @@ pub(super) fn reduce(
     team: &Team,
     tree: &Tree,
     [kept, reduced]: [&[usize]; 2],
-    result: &Tree,
+    (result, result_form): (&Tree, &Form),
     mut passes: Passes<'_>,
 ) -> Result<()> {
     let (outputs, kept_shape) = (passes.outputs, shape::lengths(&tree.shape, kept));
@@ -46,8 +46,10 @@ pub(super) fn reduce(
         let (mut rows, mut is_first) = (team.natural_bounds(tree).in_units(outputs), true);
         loop {
             let method = passes.next_method(totals.shape[0]);
-            // Every part makes the last pass for a single output, which should not compute the source.
-            if method.parts(totals.shape[0]) == 1 && !(is_first && outputs == 1) {
+            // With fewer totals than parts, sharing out the outputs keeps more of them busy. All make the
+            // last pass for a single output, which therefore should not compute the source.
+            let most = outputs.min(team.parts() - 1).max(1);
+            if method.parts(totals.shape[0]) <= most && !(is_first && outputs == 1) {
                 break;
             }
             (totals, rows) =
@@ -62,12 +64,32 @@ pub(super) fn reduce(
             source = totals.reshape(&[&totals.shape[..1], &kept_shape].concat())?.permute(&axes)?;
         }
     }
-    let places = owned_pieces(team, result).expect("a new array has regions");
+    // The result's own parts may be few, if it is short. The source's rows should stay where they are.
+    let bounds = kept_shape.first().map(|&rows| {
+        let own = if kept[0] == 0 {
+            team.rows(&tree.shape)
+        } else {
+            Bounds::shared_out(rows, 1, team.weights())
+        };
+        own.scaled(outputs / rows)
+    });
+    let made = match bounds {
+        Some(bounds) if bounds != team.bounds(&kept_shape) => {
+            Stored::spread(team, &kept_shape, Some(bounds), result_form)?.tree(result_form)?
+        }
+        _ => result.clone(),
+    };
+    let places = owned_pieces(team, &made).expect("a new array has regions");
     let whole = Region::whole(&source.shape[kept.len()..]);
     let pieces = places.map(|region| Region(region.0.iter().chain(&whole.0).copied().collect()));
-    team.compute(Some((result, &places)), [(&source, &pieces)], |_, _, target, [source]| {
+    team.compute(Some((&made, &places)), [(&source, &pieces)], |_, _, target, [source]| {
         passes.run((source, kept.len()), target.expect("it has one"))
-    })
+    })?;
+    if made.address() == result.address() {
+        Ok(())
+    } else {
+        assign::store(&team.queue, result, &made)
+    }
 }
 
 fn replicated(team: &Team, stored: &Tree) -> Result<Tree> {

@@ -152,7 +152,7 @@ impl<T: Scalar, I: Int> Spread<T, I> {
     pub fn product(self: &Arc<Self>, x: &Tree) -> Result<Tree> {
         let (_, shape) = product_shape(self.shape, &x.shape)?;
         let product = Product { matrix: self.clone(), x: x.on(&self.team.queue)? };
-        Tree::spanning(shape.into(), product)
+        Tree::spanning::<T>(shape.into(), product)
     }
 
     /// Starts to fill each own part's short vectors. `held` is what it holds of the long ones.

@@ -9,7 +9,7 @@ use std::time::Instant;
 use isokern_runtime::{Device, DeviceFilter, Queue, Result};
 
 use super::team::Members;
-use super::{Bounds, Link, Team};
+use super::{Link, Team};
 use crate::invalid;
 use crate::shape::{self, IntoShape};
 
@@ -100,7 +100,7 @@ impl Context {
         self.with_weights(&self.team.all_gather(self.team.own().map(measure).collect())?.concat())
     }
 
-    /// One for each part. Measured ones are in bytes a second.
+    /// One for each part of the whole context. Measured ones are in bytes a second.
     pub fn weights(&self) -> &[f64] {
         self.team.weights()
     }
@@ -111,7 +111,7 @@ impl Context {
     }
 
     /// The device of each of those.
-    pub fn devices(&self) -> Vec<Device> {
+    pub fn own_devices(&self) -> Vec<Device> {
         self.team.own().map(|part| self.team.queue_of(part).device().clone()).collect()
     }
 
@@ -119,8 +119,7 @@ impl Context {
     pub fn partition(&self, shape: impl IntoShape) -> Result<Vec<Range<usize>>> {
         let shape = shape.__into_shape();
         shape::count(&shape)?;
-        let rows = shape::check_axis(&shape, 0)?;
-        Ok(Bounds::of_rows(rows, shape[1..].iter().product(), self.weights()).ranges().collect())
+        shape::check_axis(&shape, 0).map(|_| self.team.rows(&shape).ranges().collect())
     }
 
     /// What this rank has sent so far. Copies between the devices of one process are not counted.
@@ -154,7 +153,7 @@ impl Deref for Context {
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Context");
-        fields.field("devices", &self.devices()).field("own_parts", &self.own_parts());
+        fields.field("own_devices", &self.own_devices()).field("own_parts", &self.own_parts());
         fields.field("weights", &self.weights()).finish()
     }
 }

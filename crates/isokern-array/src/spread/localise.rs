@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use isokern_lang::recipe::Described;
 use isokern_runtime::{Queue, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::interior::Rows;
-use super::{Exchange, Interiors, Line, Local, Piece, Pieces, Region, Team, routed};
+use super::{Bounds, Exchange, Interiors, Line, Local, Piece, Pieces, Region, Team, routed};
 use crate::function::elementwise::Complement;
 use crate::plan::MAX_VISITS;
 use crate::reduce::RUN;
@@ -42,6 +42,7 @@ pub(crate) struct Localiser<'a> {
     pub copies: Vec<bool>,
     /// By the addresses of a tree, its pieces and its guard, which it holds so that none is reused.
     known: FxHashMap<[usize; 3], (Locals, Tree, Pieces, Option<Tree>)>,
+    interned: FxHashSet<Pieces>,
     /// The pieces of what has no axes.
     points: Pieces,
     /// Where the arm of a `select` that is being visited is chosen.
@@ -58,6 +59,7 @@ impl<'a> Localiser<'a> {
             waits: vec![false; pieces.own(team).count()],
             copies: pieces.iter().map(copies).collect(),
             known: FxHashMap::default(),
+            interned: FxHashSet::default(),
             points: pieces.map(|_| Region::default()),
             guard: None,
         }
@@ -68,7 +70,7 @@ impl<'a> Localiser<'a> {
     }
 
     fn guarded(&mut self, tree: &Tree, pieces: &Pieces, guard: Option<&Tree>) -> Result<Locals> {
-        let pieces = &if tree.shape.is_empty() { &self.points } else { pieces }.clone();
+        let pieces = &if tree.shape.is_empty() { self.points.clone() } else { self.intern(pieces) };
         let guard = guard.filter(|guard| {
             tree.has_choices && (guard.shape.is_empty() || guard.shape == tree.shape)
         });
@@ -85,6 +87,15 @@ impl<'a> Localiser<'a> {
         let guard = std::mem::replace(&mut self.guard, outer);
         self.known.insert(key, (locals.clone(), tree.clone(), pieces.clone(), guard));
         Ok(locals)
+    }
+
+    /// Views that reach the same elements by different ways then share them.
+    fn intern(&mut self, pieces: &Pieces) -> Pieces {
+        let known = self.interned.get(pieces).cloned();
+        known.unwrap_or_else(|| {
+            self.interned.insert(pieces.clone());
+            pieces.clone()
+        })
     }
 
     fn operand(&mut self, tree: &Tree, pieces: &Pieces) -> Result<Locals> {
@@ -224,16 +235,13 @@ impl<'a> Localiser<'a> {
         walks: &[Along],
         pieces: &Pieces,
     ) -> Result<Locals> {
-        let is_across_parts = walks.first().is_some_and(|walk| walk.chosen().is_some());
-        if let Some(ty) = source.element.filter(|_| is_across_parts && source.len() > RUN) {
-            let mut positions = Expr::new(
-                Tree::position(source.shape.clone(), source.queue.as_ref())?
-                    .reindex(view.shape.clone(), walks.to_vec()),
+        if let Some(ty) = source.element.filter(|_| is_across_parts(source, walks)) {
+            let positions = Tree::position(source.shape.clone(), source.queue.as_ref())?;
+            return self.gather(
+                (ty, source),
+                positions.reindex(view.shape.clone(), walks.to_vec()),
+                pieces,
             );
-            if let Some(guard) = self.guard.clone() {
-                positions = select::<usize>(Expr::new(Ok(guard)), positions, routed::NOWHERE);
-            }
-            return routed::gather(self.team, (ty, source), &positions.tree()?, pieces);
         }
         let within = pieces.map(|region| {
             let line = |(walk, &len): (&Along, &usize)| match *walk {
@@ -279,9 +287,9 @@ impl<'a> Localiser<'a> {
         let outer = |region: &Region| Region::around(&view.shape, region.positions(&view.shape));
         let inner =
             |region: &Region| Region::around(&source.shape, outer(region).positions(&view.shape));
-        if let Some(ty) = source.element.filter(|_| is_wasteful(pieces, outer)) {
-            let stored = self.team.evaluate(ty, source, self.team.bounds(&source.shape))?;
-            return self.localise(&stored.reshape(&view.shape)?, pieces);
+        if let Some(ty) = source.element.filter(|_| !is_free(source) && is_wasteful(pieces, outer))
+        {
+            return self.at_its_owners((ty, source), &view.shape, pieces);
         }
         let sources = self.localise(source, &pieces.map(inner))?;
         self.each(pieces, |at, _, region| {
@@ -294,17 +302,64 @@ impl<'a> Localiser<'a> {
         })
     }
 
+    fn gather(
+        &mut self,
+        source: (Described, &Tree),
+        positions: Result<Tree>,
+        pieces: &Pieces,
+    ) -> Result<Locals> {
+        let mut positions = Expr::new(positions);
+        if let Some(guard) = self.guard.clone() {
+            positions = select::<usize>(Expr::new(Ok(guard)), positions, routed::NOWHERE);
+        }
+        routed::gather(self.team, source, &positions.tree()?, pieces)
+    }
+
+    /// Pieces of a source in another shape, computed where its operands are. What no piece has is not
+    /// computed, since it might fault.
+    pub fn at_its_owners(
+        &mut self,
+        (ty, source): (Described, &Tree),
+        shape: &[usize],
+        pieces: &Pieces,
+    ) -> Result<Locals> {
+        if pieces.iter().map(|piece| piece.region.len()).sum::<usize>() != source.len() {
+            return self.gather(
+                (ty, source),
+                Tree::position(shape.into(), source.queue.as_ref()),
+                pieces,
+            );
+        }
+        let stored = self.team.evaluate(ty, source, self.team.natural_bounds(source))?;
+        self.localise(&stored.reshape(shape)?, pieces)
+    }
+
     /// For pieces that an operation cannot give directly.
     pub fn by_way_of_memory(
         &mut self,
         ty: Described,
         tree: &Tree,
-        bounds: super::Bounds,
+        bounds: Bounds,
         pieces: &Pieces,
     ) -> Result<Locals> {
         let stored = self.team.evaluate(ty, tree, bounds)?;
         self.localise(&stored, pieces)
     }
+}
+
+/// Whether any part can give any of its elements, with nothing to fetch.
+fn is_free(tree: &Tree) -> bool {
+    match &tree.kind {
+        Kind::Reindex(source, _) | Kind::Reshape(source) => !tree.has_choices && is_free(source),
+        kind => matches!(kind, Kind::Position | Kind::Scalar(..)),
+    }
+}
+
+/// Whether a chosen index may lead to another part, of a source too large for each to have it all.
+fn is_across_parts(source: &Tree, walks: &[Along]) -> bool {
+    let axis = walks.iter().position(|walk| walk.chosen().is_some());
+    axis.filter(|_| source.len() > RUN && !is_free(source))
+        .is_some_and(|axis| axis == 0 || Interiors::default().of(source).is_none())
 }
 
 /// Whether some piece would have much more fetched for it than it reads.

@@ -25,6 +25,11 @@ impl Bounds {
     pub fn of_rows(rows: usize, row: usize, weights: &[f64]) -> Self {
         let aligned = RUN >> row.trailing_zeros().min(RUN.trailing_zeros());
         let unit = if row == 1 || rows / aligned >= CHOICES * weights.len() { aligned } else { 1 };
+        Self::shared_out(rows, unit, weights)
+    }
+
+    /// At multiples of `unit`.
+    pub fn shared_out(rows: usize, unit: usize, weights: &[f64]) -> Self {
         let (units, total) = (rows.div_ceil(unit), weights.iter().sum::<f64>());
         let mut so_far = 0.0;
         let ends = weights.iter().map(|weight| {

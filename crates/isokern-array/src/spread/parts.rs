@@ -1,14 +1,15 @@
 //! What one device holds of an array.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 
-use isokern_lang::Storable;
-use isokern_runtime::{Queue, Result};
+use isokern_lang::{Element, Storable};
+use isokern_runtime::argument::BufferViewMut;
+use isokern_runtime::{BufferSlice, Queue, Result};
 
 use super::{Bounds, Local, Team};
 use crate::tree::Stored;
-use crate::{Array, Expr};
+use crate::{Array, ArrayViewMut, Expr, invalid};
 
 /// The rows of an array that one device holds. It derefs to an array of those, on that device's queue.
 pub struct Part<'a, T> {
@@ -17,7 +18,7 @@ pub struct Part<'a, T> {
     whole: PhantomData<&'a T>,
 }
 
-/// A [`Part`] that can be written.
+/// A [`Part`] whose elements can be written.
 pub struct PartMut<'a, T>(Part<'a, T>);
 
 macro_rules! parts {
@@ -49,9 +50,27 @@ macro_rules! parts {
 
 parts!(Part, PartMut.0);
 
-impl<T> DerefMut for PartMut<'_, T> {
-    fn deref_mut(&mut self) -> &mut Array<T> {
+impl<T: Storable> PartMut<'_, T> {
+    /// As [`Array::view_mut`].
+    pub fn view_mut(&mut self) -> ArrayViewMut<'_, T> {
+        self.0.rows.view_mut()
+    }
+
+    /// As [`Array::component_mut`].
+    pub fn component_mut<U: Element>(&mut self, name: &str) -> Result<&mut BufferSlice<U>> {
+        self.0.rows.component_mut(name)
+    }
+}
+
+impl<T: Element> PartMut<'_, T> {
+    /// What `launch` takes for a kernel's `&mut [T]`, and `Queue::write` for its target.
+    pub fn buffer_mut(&mut self) -> &mut BufferSlice<T> {
         &mut self.0.rows
+    }
+
+    /// As [`Array::as_view_mut`].
+    pub fn as_view_mut<const D: usize>(&mut self) -> Result<BufferViewMut<'_, T, D>> {
+        self.0.rows.as_view_mut()
     }
 }
 
@@ -69,19 +88,26 @@ impl<T> Array<T> {
         let Some(team) = Team::of(queue) else {
             return Ok(vec![part(queue, shape.clone(), columns.clone(), 0)]);
         };
-        let row = shape.iter().skip(1).product();
-        let rows = Bounds::of_rows(shape.first().copied().unwrap_or(0), row, team.weights());
+        let rows = team.rows(shape);
         let own = team.own().map(|own| {
             let (mut shape, rows) = (shape.clone(), rows.range(own));
             shape.first_mut().into_iter().for_each(|first| *first = rows.len());
             let columns = spread.iter().map(|column| column.memory(own)).collect::<Result<_>>()?;
-            Ok(part(team.queue_of(own), shape, columns, rows.start))
+            Ok(part(
+                team.queue_of(own),
+                shape,
+                columns,
+                rows.start * usize::from(!self.shape().is_empty()),
+            ))
         });
         own.collect()
     }
 
-    /// The same, to write.
+    /// The same, to write. In a context, the array needs an axis.
     pub fn parts_mut(&mut self) -> Result<Vec<PartMut<'_, T>>> {
+        if self.ndim() == 0 && Team::of(self.queue()).is_some() {
+            return Err(invalid("an array with no axes is whole in each part, and those must stay alike; `assign` to it".into()));
+        }
         Ok(self.parts()?.into_iter().map(PartMut).collect())
     }
 }

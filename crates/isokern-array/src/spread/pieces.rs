@@ -9,14 +9,14 @@ use super::{Bounds, Interiors, Local, Localiser, Region, Team};
 use crate::tree::{Kind, Tree};
 
 /// Some elements of a tree, and the part that wants them.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Piece {
     pub part: usize,
     pub region: Region,
 }
 
 /// Those of all the parts, so that each process also knows what the others want of it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Pieces(Rc<[Piece]>);
 
 impl std::ops::Deref for Pieces {

@@ -9,7 +9,7 @@ use crate::shape::{self, Shape};
 use crate::tree::{Along, Tree};
 
 /// Evenly spaced indices of one axis, rising.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Line {
     pub start: usize,
     pub step: usize,
@@ -35,7 +35,7 @@ impl Line {
 }
 
 /// A line for each axis.
-#[derive(Clone, Default, PartialEq, Eq, Debug)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Region(pub SmallVec<[Line; 3]>);
 
 impl Region {

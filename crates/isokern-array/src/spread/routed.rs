@@ -34,15 +34,11 @@ fn packed(queue: &Queue, ty: Described, elements: &Tree, positions: &[usize]) ->
     Ok(packed)
 }
 
-/// Each own piece's positions, on the host.
-pub(super) fn download(
-    team: &Team,
-    positions: &Tree,
-    pieces: &Pieces,
-) -> Result<Vec<Local<Vec<usize>>>> {
+/// Each own piece's positions, on the host. One that is out of range is an error on every rank.
+pub(super) fn download(team: &Team, positions: &Tree, pieces: &Pieces) -> Result<Vec<Vec<usize>>> {
     let locals = team.locals(positions, pieces)?.into_iter();
     let lists = Vec::from_iter(locals.map(|local| Expr::new(local).to_vec()));
-    lists.iter().try_for_each(|list| team.note(list)).map(|()| lists)
+    team.agree(lists.into_iter().collect())
 }
 
 /// Moves a list of elements for each pair of parts that has one. Gives each own part those for it, one
@@ -92,7 +88,7 @@ pub(super) fn gather(
             list.push(position - bounds.range(owner).start);
             Some((owner, list.len() - 1))
         };
-        Ok(Vec::from_iter(list?.into_iter().map(place)))
+        Vec::from_iter(list.into_iter().map(place))
     }));
     let wanted = team.all_to_all(asked.clone())?;
     let held = team.own_rows(&flat, &bounds)?;
@@ -102,8 +98,8 @@ pub(super) fn gather(
             .ok_or_else(|| crate::invalid("the ranks are out of step".into()))?;
         packed(team.queue_of(owner), ty, &elements?, list)
     })?;
-    let locals = pieces.own(team).zip(places).map(|(piece, places): (_, Local<Vec<_>>)| {
-        let (queue, own, places) = (team.queue_of(piece.part), piece.part - first, places?);
+    let locals = pieces.own(team).zip(places).map(|(piece, places)| {
+        let (queue, own) = (team.queue_of(piece.part), piece.part - first);
         let starts = super::Bounds::of_lengths(asked[own].iter().map(Vec::len));
         let mut memory = arrived[own].clone()?;
         if memory.is_empty() {
@@ -122,7 +118,7 @@ pub(super) fn gather(
 pub(super) fn scatter(
     team: &Team,
     (ty, target): (Described, &Column),
-    (pieces, positions): (&Pieces, Vec<Local<Vec<usize>>>),
+    (pieces, positions): (&Pieces, Vec<Vec<usize>>),
     values: &Column,
     through: Option<recipe::Function>,
 ) -> Result<()> {
@@ -130,7 +126,7 @@ pub(super) fn scatter(
     let mut places: Lists = vec![vec![Vec::new(); team.parts()]; team.own().len()];
     let mut taken = places.clone();
     for (piece, positions) in pieces.own(team).zip(&positions) {
-        for (index, &position) in positions.iter().flatten().enumerate() {
+        for (index, &position) in positions.iter().enumerate() {
             let owner = target.bounds.as_ref().map(|bounds| bounds.owner(position));
             for owner in owner.map_or(0..team.parts(), |owner| owner..owner + 1) {
                 places[piece.part - first][owner].push(position - target.held(owner).start);
@@ -143,13 +139,11 @@ pub(super) fn scatter(
         let queue = team.queue_of(part);
         packed(queue, ty, &row(queue, ty, values.memory(part)?), list)
     })?;
-    let unknown = positions.into_iter().try_for_each(|list| list.map(drop));
     for ((part, places), values) in team.own().zip(places).zip(arrived) {
         let queue = team.queue_of(part);
         let outcome = target.memory(part).and_then(|memory| {
             let held = row(queue, ty, memory);
             let store = || {
-                unknown.clone()?;
                 let (target, values) =
                     (at(queue, &held, &places.concat())?, row(queue, ty, values?));
                 assign::launch(queue, Job { through, ..Job::store(&target, &values) })

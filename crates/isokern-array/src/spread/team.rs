@@ -68,10 +68,15 @@ impl Members {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Also after one has failed.
+    fn wait_for_all(&self) -> Result<()> {
+        let outcomes = Vec::from_iter(self.queues.as_flattened().iter().map(Queue::wait));
+        outcomes.into_iter().collect()
+    }
+
     /// Every rank's contents, or else the lowest rank's error.
     fn agree(&self, post: &Post, own: Local<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
-        let queues = self.queues.as_flattened();
-        let waited = queues.iter().map(Queue::wait).fold(Ok(()), Result::and);
+        let waited = self.wait_for_all();
         let earlier = self.failure().take().map_or(waited, Err);
         post.all_gather(earlier.and(own)).into_iter().collect()
     }
@@ -85,9 +90,7 @@ impl Spanning for Weighted {
             (Some(_), Some(_)) => {
                 Err(crate::unsupported("ranks can only wait for each other with no limit".into()))
             }
-            (None, None) => {
-                members.queues.as_flattened().iter().try_for_each(Queue::wait).map(|()| true)
-            }
+            (None, None) => members.wait_for_all().map(|()| true),
             (None, Some(limit)) => {
                 members.queues.as_flattened().iter().try_fold(true, |all, it| {
                     Ok(all && it.wait_timeout(limit.saturating_sub(start.elapsed()))?)
@@ -116,6 +119,11 @@ impl Team {
 
     pub(super) fn post(&self) -> Option<&Post> {
         self.members().post.as_ref()
+    }
+
+    /// Whether the two differ at most in their weights.
+    pub fn has_the_members_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.members(), other.members())
     }
 
     pub fn is_linked(&self) -> bool {
@@ -149,6 +157,15 @@ impl Team {
     /// Where the parts of an array of this shape begin.
     pub fn bounds(&self, shape: &[usize]) -> Bounds {
         Bounds::of_shape(shape, self.weights())
+    }
+
+    /// The same, counted in rows of its first axis.
+    pub fn rows(&self, shape: &[usize]) -> Bounds {
+        Bounds::of_rows(
+            shape.first().copied().unwrap_or(1),
+            shape.iter().skip(1).product(),
+            self.weights(),
+        )
     }
 
     /// Where a local failure ends up. With other ranks, it is kept until all can be told.

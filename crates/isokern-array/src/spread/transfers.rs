@@ -1,10 +1,12 @@
 //! Spread columns from and to the host, and other queues.
 
+use isokern_lang::__private::Form;
 use isokern_lang::Element;
 use isokern_runtime::library::Untyped;
 use isokern_runtime::{Queue, Result};
 
 use super::{Column, Local, Team};
+use crate::assign;
 use crate::tree::Stored;
 
 /// All the values, on every rank.
@@ -19,34 +21,48 @@ pub(crate) fn collect<E: Element>(team: &Team, column: &Column) -> Result<Vec<E>
     }
 }
 
-/// Between arrays of one shape and type, of which either or both may be spread.
-pub(crate) fn copy(from: &Stored, to: &Stored) -> Result<()> {
+/// From and to a context or the queue of one device.
+pub(crate) fn copy(from: &Stored, queue: &Queue, form: &Form) -> Result<Stored> {
+    let teams = [&from.queue, queue].map(Team::of);
+    let agree = |outcome| teams.iter().flatten().fold(outcome, |outcome, team| team.agree(outcome));
+    let to = agree(Stored::allocate(queue, &from.shape, form))?;
+    if let [Some(old), Some(new)] = &teams
+        && old.has_the_members_of(new)
+    {
+        let source = Stored::of_columns(new, &from.shape, from.spread.clone());
+        return assign::store(queue, &to.tree(form)?, &source.tree(form)?).map(|()| to);
+    }
     let mut outcome = Ok(());
     for index in 0..from.columns.len() {
-        let mut sources = from.holdings(index);
-        if let Some(team) = Team::of(&from.queue).filter(Team::is_linked) {
-            sources = holdings_of_all(&team, &from.spread[index])?;
-        }
+        let sources = match &teams[0] {
+            Some(team) if team.is_linked() => holdings_of_all(team, &from.spread[index])?,
+            _ => from.holdings(index),
+        };
         for (first, queue, target) in to.holdings(index) {
             outcome = outcome.and_then(|()| {
                 let target = target?;
                 sources.iter().try_for_each(|(start, _, source)| {
-                    let source = source.as_ref().map_err(Clone::clone)?;
-                    let [low, high] =
-                        [first.max(*start), (first + target.len()).min(start + source.len())];
-                    match low < high {
-                        true => source
-                            .part(low - start..high - start)
-                            .copy_to(&queue, &target.part(low - first..high - first))
-                            .map(drop),
-                        false => Ok(()),
-                    }
+                    copy_common(&queue, (*start, &source.clone()?), (first, &target))
                 })
             });
         }
     }
-    let teams = [&from.queue, &to.queue].map(Team::of);
-    teams.into_iter().flatten().fold(outcome, |outcome, team| team.agree(outcome))
+    agree(outcome.map(|()| to))
+}
+
+/// The positions that both have. Each is given with its first.
+fn copy_common(
+    queue: &Queue,
+    (start, source): (usize, &Untyped),
+    (first, target): (usize, &Untyped),
+) -> Local<()> {
+    let [low, high] = [first.max(start), (first + target.len()).min(start + source.len())];
+    if low < high {
+        source
+            .part(low - start..high - start)
+            .copy_to(queue, &target.part(low - first..high - first))?;
+    }
+    Ok(())
 }
 
 fn holdings_of_all(team: &Team, column: &Column) -> Result<Vec<(usize, Queue, Local<Untyped>)>> {

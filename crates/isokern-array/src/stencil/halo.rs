@@ -58,13 +58,10 @@ impl<T: Element, const D: usize> Operation for Stencil<T, D> {
     ) -> Result<Locals> {
         let shape = &this.shape;
         let slab = |rows| Region::slab(shape, 0, rows);
-        if is_wasteful(pieces, |region| slab(region.0[0].hull())) {
-            return localiser.by_way_of_memory(
-                self.output,
-                this,
-                localiser.team.bounds(shape),
-                pieces,
-            );
+        if let Some(ty) =
+            this.element.filter(|_| is_wasteful(pieces, |region| slab(region.0[0].hull())))
+        {
+            return localiser.at_its_owners((ty, this), shape, pieces);
         }
         let [firsts, seconds] = [0, 1].map(|which| {
             pieces.map(|region| slab(self.rows_for(region.0[0].hull())[which].clone()))

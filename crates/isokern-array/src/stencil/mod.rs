@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use isokern_lang::recipe::{self, Described};
-use isokern_lang::{Element, Numeric, Value, func};
+use isokern_lang::{Element, Numeric, Plain, Value, func};
 use isokern_macros::on_arrays;
 use isokern_runtime::Result;
 
@@ -159,7 +159,6 @@ struct Stencil<T, const D: usize> {
     reach: usize,
     code: recipe::Function,
     state: Tree,
-    output: Described,
     place: &'static Location<'static>,
     element: PhantomData<fn() -> T>,
 }
@@ -197,7 +196,7 @@ impl<T: Element, const D: usize> Stencil<T, D> {
 impl<T: Element> Expr<T> {
     /// `code` takes the state and a window, and gives a `U`.
     #[track_caller]
-    fn over_windows<const D: usize, U: Value>(
+    fn over_windows<const D: usize, U: Plain>(
         &self,
         border: Border<T>,
         reach: Option<usize>,
@@ -221,13 +220,12 @@ impl<T: Element> Expr<T> {
             reach: reach.unwrap_or(if is_spread && D == shape.len() { USUAL_REACH } else { ANY }),
             code,
             state: state.clone(),
-            output: Described::of::<U>(),
             place: Location::caller(),
             element: PhantomData,
             source,
         };
         if is_spread {
-            return Tree::spanning(shape.into(), stencil);
+            return Tree::spanning::<U>(shape.into(), stencil);
         }
         let (elements, positions) = (stencil.source.slice::<T>()?, self.positions().tree()?);
         stencil.apply(Held {

@@ -33,7 +33,7 @@ pub struct Node {
     /// That of its first array.
     pub(crate) queue: Option<Queue>,
     pub(crate) kind: Kind,
-    /// Known only of a context's trees that are gathered from or reshaped, which may have to be stored.
+    /// Known of a context's trees wherever their elements may have to move between parts.
     pub(crate) element: Option<Described>,
     /// Whether any index in it is [chosen](Along::Chosen).
     pub(crate) has_choices: bool,
@@ -103,6 +103,16 @@ impl std::ops::Deref for Tree {
 }
 
 impl Kind {
+    fn element(&self) -> Option<Described> {
+        match self {
+            Self::Spread(ty, _) | Self::Zip(ty, _) | Self::Scalar(ty, _) => Some(*ty),
+            Self::Position => Some(Described::of::<usize>()),
+            Self::Reindex(source, _) | Self::Reshape(source) => source.element,
+            Self::Select([_, then, otherwise]) => then.element.or(otherwise.element),
+            _ => None,
+        }
+    }
+
     pub(crate) fn children(&self) -> SmallVec<[&Tree; 4]> {
         match self {
             Self::Spread(..) => SmallVec::new(),
@@ -126,7 +136,14 @@ impl Kind {
 impl Tree {
     fn leaf(shape: Shape, queue: Option<&Queue>, kind: Kind) -> Self {
         let queue = queue.cloned();
-        Self(Arc::new(Node { shape, queue, kind, element: None, has_choices: false, depth: 0 }))
+        Self(Arc::new(Node {
+            shape,
+            queue,
+            element: kind.element(),
+            kind,
+            has_choices: false,
+            depth: 0,
+        }))
     }
 
     pub(crate) fn branch(shape: Shape, kind: Kind) -> Result<Self> {
@@ -151,7 +168,7 @@ impl Tree {
             return Err(unsupported(format!("the expression is over {MAX_DEPTH} {message}")));
         }
         let queue = queue.cloned();
-        Ok(Self(Arc::new(Node { shape, queue, kind, element: None, has_choices, depth })))
+        Ok(Self(Arc::new(Node { shape, queue, element: kind.element(), kind, has_choices, depth })))
     }
 
     pub(crate) fn spread(
@@ -163,17 +180,20 @@ impl Tree {
         Self::leaf(shape, Some(queue), Kind::Spread(ty, column))
     }
 
-    pub(crate) fn spanning(shape: Shape, operation: impl Operation + 'static) -> Result<Self> {
-        Self::branch(shape, Kind::Spanning(Arc::new(operation)))
+    pub(crate) fn spanning<T: Plain>(
+        shape: Shape,
+        operation: impl Operation + 'static,
+    ) -> Result<Self> {
+        Self::branch(shape, Kind::Spanning(Arc::new(operation))).map(Self::typed::<T>)
     }
 
     /// Records the type of its elements, if it is a context's.
-    pub(crate) fn typed<T: Plain>(&self) -> Self {
+    pub(crate) fn typed<T: Plain>(self) -> Self {
         match self.queue.as_ref().and_then(spanning_of) {
-            Some(_) => {
-                Self(Arc::new(Node { element: Some(Described::of::<T>()), ..Node::clone(self) }))
+            Some(_) if self.element.is_none() => {
+                Self(Arc::new(Node { element: Some(Described::of::<T>()), ..Node::clone(&self) }))
             }
-            None => self.clone(),
+            _ => self,
         }
     }
 

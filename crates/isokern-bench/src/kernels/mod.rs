@@ -37,15 +37,15 @@ macro_rules! launch {
     };
 }
 
-fn line(items: usize) -> Grid {
+pub fn line(items: usize) -> Grid {
     Grid::groups(items / GROUP, GROUP)
 }
 
-fn tiles(n: usize) -> Grid {
+pub fn tiles(n: usize) -> Grid {
     Grid::groups([n / TILE, n / TILE], [TILE, TILE])
 }
 
-fn square(n: usize, seed: u32) -> Vec<f32> {
+pub fn square(n: usize, seed: u32) -> Vec<f32> {
     uniform(n * n, seed, -1.0, 1.0)
 }
 

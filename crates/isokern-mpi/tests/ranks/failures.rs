@@ -20,6 +20,25 @@ fn assert_fails<T>(result: isokern::Result<T>, kind: ErrorKind, words: &str) {
     assert!(why.kind() == kind && why.to_string().contains(words), "{:?}: {why}", why.kind());
 }
 
+fn set_limit(resource: libc::__rlimit_resource_t, bytes: u64) {
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only reads the limit.
+    assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
+}
+
+/// If `is_short`, the process may map only 100 MiB more during `work`.
+fn with_little_memory<T>(is_short: bool, work: impl FnOnce() -> T) -> T {
+    let mapped = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let pages: u64 = mapped.split(' ').next().unwrap().parse().unwrap();
+    set_limit(
+        libc::RLIMIT_AS,
+        if is_short { pages * 4096 + (100 << 20) } else { libc::RLIM_INFINITY },
+    );
+    let result = work();
+    set_limit(libc::RLIMIT_AS, libc::RLIM_INFINITY);
+    result
+}
+
 pub fn an_error_on_one_rank_is_an_error_on_all(
     world: &SimpleCommunicator,
     folder: &Path,
@@ -40,8 +59,8 @@ pub fn an_error_on_one_rank_is_an_error_on_all(
     assert_fails(spoilt.filter(sound.gt(5)).and_then(|it| it.to_vec()), ErrorKind::Fault, blamed);
     assert_fails(sound.gather(&sound + 1).sum(), ErrorKind::Fault, blamed);
     let mut target = sound.eval()?;
-    target.scatter(&sound + 1).assign(1)?;
-    assert_fails(target.sum(), ErrorKind::Fault, blamed);
+    assert_fails(target.scatter(&sound + 1).assign(1), ErrorKind::Fault, blamed);
+    assert!(target.eq(&sound).all()?);
     assert_fails(spoilt.save_npy(folder.join(SAVED)), ErrorKind::Fault, blamed);
     assert!(spoilt.clear_fault()?.is_some() && spoilt.get(0)? == 0);
 
@@ -51,6 +70,10 @@ pub fn an_error_on_one_rank_is_an_error_on_all(
     assert_fails(Array::<u8>::zeros(&lopsided, 1 << 50), ErrorKind::OutOfMemory, blamed);
     let unborn = Expr::arange(&lopsided, 1 << 50).eval()?;
     assert_fails(unborn.slice(s![..9]).sum(), ErrorKind::OutOfMemory, blamed);
+
+    let (alone, large) = (Device::select("cpu")?.queue()?, Array::<u8>::zeros(&context, 1 << 27)?);
+    let refused = with_little_memory(is_last, || large.to_queue(&alone));
+    assert_fails(refused, ErrorKind::OutOfMemory, blamed);
 
     let outside = [(if is_last { LEN } else { 0 }, 0, 1.0)];
     assert_fails(
@@ -121,15 +144,8 @@ pub fn a_rank_is_killed_while_all_save(world: &SimpleCommunicator, folder: &Path
     Array::<u8>::ones(&context, 3)?.save_npy(&path)?;
     let new = Array::<u8>::from_elem(&context, 3 << 20, 2)?;
     if world.rank() == 1 {
-        for (resource, bytes) in [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, 3 << 19)] {
-            // SAFETY: the call only reads the limit.
-            assert_eq!(
-                unsafe {
-                    libc::setrlimit(resource, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes })
-                },
-                0
-            );
-        }
+        set_limit(libc::RLIMIT_CORE, 0);
+        set_limit(libc::RLIMIT_FSIZE, 3 << 19);
     }
     Ok(new.save_npy(&path)?)
 }

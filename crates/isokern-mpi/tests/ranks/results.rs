@@ -47,12 +47,20 @@ pub fn ranks_share_a_file(world: &SimpleCommunicator, folder: &Path) -> Result {
 
 /// The last rank has a small share, so that it would show if it were sent everything.
 pub fn no_rank_holds_a_whole_array(world: &SimpleCommunicator, folder: &Path) -> Result {
-    const SIDE: usize = 96;
+    const SIDE: usize = 72;
     let (len, context) =
         (SIDE.pow(3), isokern_mpi::context(world)?.with_weights(&[31.0, 32.0, 32.0, 1.0])?);
     let mut noise = Expr::<f64>::uniform(&context, len, Philox::new(1)).eval()?;
     noise.cumsum()?.sum()?;
     noise.gather(Expr::<u32>::integers(&context, len, Philox::new(2), 0..len as u32)).sum()?;
+    for (shape, axis) in [([SIDE, len / SIDE], 1), ([len / 1728, 1728], 0), ([48, len / 48], 0)] {
+        noise.reshape(shape).eval()?.sum_axis(axis)?;
+    }
+    let few = Expr::arange(&context, len / 9) * 7;
+    zip::<(f64, f64)>((&noise, &noise * 2.0)).gather(&few).eval()?;
+    noise.reshape([len / 2, 2]).t().take(1, &few / 2).sum()?;
+    let others = context.with_weights(&[1.0, 1.0, 1.0, 0.0])?;
+    noise.to_queue(&others)?;
     sort(&context, &mut noise, Ascending)?;
     noise.save_npy(folder.join("sorted.npy"))?;
     noise = Array::load_npy(&context, folder.join("sorted.npy"))?;
@@ -69,6 +77,9 @@ pub fn no_rank_holds_a_whole_array(world: &SimpleCommunicator, folder: &Path) ->
             .iterations,
         3
     );
+    let (table, before) = (noise.reshape([SIDE, len / SIDE]).eval()?, context.traffic().bytes);
+    table.sum_axis(1)?;
+    assert!(context.traffic().bytes - before < 1000);
     if world.rank() == 3 {
         let peak = context.device().memory_usage(MemoryKind::Device).peak_in_use as usize;
         assert!(peak < len * size_of::<f64>() / 2, "{peak}");

@@ -2,6 +2,7 @@
 
 mod mistakes;
 mod operations;
+mod programs;
 mod sorts;
 mod threads;
 
@@ -53,6 +54,15 @@ fn sums_and_scans_of_several_levels_do_not_either() -> Result {
     Ok(())
 }
 
+fn seeded_programs_do_not_either() -> Result {
+    let checker = Device::check(0);
+    for seed in 0..if is_a_soak() { 1000 } else { 12 } {
+        let context = Context::new(vec![checker.clone(); 2 + seed as usize % 4])?;
+        programs::assert_agrees(&context, &checker.queue()?, seed)?;
+    }
+    Ok(())
+}
+
 fn mixed(terms: &[&str], is_thorough: bool) -> Result {
     match terms.iter().map(|term| Device::select(term)).collect::<isokern::Result<Vec<_>>>() {
         Ok(devices) => assert_all_agree(&Context::new(devices)?, is_thorough),
@@ -95,12 +105,12 @@ fn the_exchange_is_clean_under_the_checker() -> Result {
 
 fn weights_and_terms_choose_the_parts() -> Result {
     let context = Context::select("cpu, check")?;
-    assert_eq!(context.devices(), [cpu()?, Device::select("check")?]);
+    assert_eq!(context.own_devices(), [cpu()?, Device::select("check")?]);
     let uneven = context.with_weights(&[1.0, 3.0])?;
     assert_eq!(uneven.partition([8, 5])?, [0..2, 2..8]);
     let array = Expr::arange(&uneven, [8, 5]).eval()?;
     let parts = array.parts()?;
-    assert_eq!((parts[1].offset(), parts[1].queue().device()), (2, &context.devices()[1]));
+    assert_eq!((parts[1].offset(), parts[1].queue().device()), (2, &context.own_devices()[1]));
     assert_eq!((parts[0].to_vec()?, parts[1].shape()), (Vec::from_iter(0..10), &[6, 5][..]));
     let measured = context.with_bandwidth_weights()?;
     assert!(measured.weights().iter().all(|&it| it > 0.0) && measured.weights() != [1.0; 2]);
@@ -111,7 +121,8 @@ fn arrays_move_between_queues_contexts_and_files() -> Result {
     let (queue, two) = (cpu()?.queue()?, Context::select("cpu,check")?);
     let (three, folder) = (Context::new(vec![cpu()?; 3])?, tempfile::tempdir()?);
     let plain = Expr::arange(&queue, [71, 97]).eval()?;
-    let moved = plain.to_queue(&two)?.to_queue(&three)?;
+    let uneven = three.with_weights(&[1.0, 0.0, 9.0])?;
+    let moved = plain.to_queue(&two)?.to_queue(&uneven)?.to_queue(&three)?;
     assert_eq!(moved.to_queue(&queue)?.to_vec()?, plain.to_vec()?);
     let paths = ["plain.npy", "spread.npy"].map(|name| folder.path().join(name));
     plain.save_npy(&paths[0])?;
@@ -132,7 +143,7 @@ fn arrays_move_between_queues_contexts_and_files() -> Result {
 pub fn suite() -> Vec<crate::suite::Entry> {
     suite! {
         Once: the_answer_does_not_depend_on_the_partition, sums_and_scans_of_several_levels_do_not_either,
-            cpu_vulkan_and_opencl_agree_with_one_device, cpu_and_cuda_agree_with_one_device,
+            seeded_programs_do_not_either, cpu_vulkan_and_opencl_agree_with_one_device, cpu_and_cuda_agree_with_one_device,
             copies_between_gpus_stay_off_the_host, the_exchange_is_clean_under_the_checker,
             weights_and_terms_choose_the_parts, arrays_move_between_queues_contexts_and_files;
     }

@@ -104,6 +104,9 @@ fn views(queue: &Queue, record: &mut Record) -> Result<()> {
     record.add(a.to_vec()?);
     record.add(plane.t().to_vec()?);
     if record.is_thorough {
+        // Many ways lead to each of nine slices.
+        let sums = (0..8).fold(a.view(), |sums, _| sums.slice(s![1..]) + sums.slice(s![..-1]));
+        a.slice_mut(s![8..]).assign(sums)?;
         let backwards = a.flip(0);
         a.assign(backwards)?;
         record.add(a.slice(s![7..; 3]).to_vec()?);
@@ -195,6 +198,13 @@ fn gathers(queue: &Queue, record: &mut Record) -> Result<()> {
     if record.is_thorough {
         let beyond = &positions * 2;
         record.add(select::<f32>(beyond.lt(LEN as u32), (&a + 1.0).gather(&beyond), 0.0).to_vec()?);
+        let pairs = zip::<(f32, bool)>((&a + 1.0, a.gt(0.0)));
+        record.add(pairs.gather(&positions).to_vec()?);
+        // Only the first element would fault, and it is not read.
+        let counting = Expr::arange(queue, [6000, 4]).cast::<i32>().eval()?;
+        let inverse = function!(|w: Window<i32, 1>| -> i32 { 1000 / w.at([0]) });
+        record.add((1000 / &counting).flatten().slice(s![1..; 7]).sum()?);
+        record.add(counting.flatten().stencil(Border::Clamp, inverse).slice(s![1..; 7]).sum()?);
         let mut counts = Array::<u32>::zeros(queue, LEN)?;
         counts.scatter(&positions).accumulate(1)?;
         record.add(counts.to_vec()?);
