@@ -6,6 +6,8 @@
 
 #[path = "../src/kernels/device.rs"]
 pub mod device;
+#[path = "../src/patterns/device.rs"]
+pub mod patterns;
 
 use std::error::Error;
 use std::fs;
@@ -28,6 +30,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (line, tile) = (device::GROUP as u32, device::TILE as u32);
     dump!([line, 1, 1] => triad, black_scholes, nbody, reduction, histogram, stencil, spmv);
     dump!([tile, tile, 1] => mandelbrot, matmul, transpose);
+    for (name, module, size) in [
+        ("raymarch", patterns::raymarch::__describe().build()?, [tile, tile, 1]),
+        ("blur", patterns::blur::__describe().build()?, [tile, tile, 1]),
+        ("group_scan", patterns::group_scan::__describe().build()?, [line, 1, 1]),
+        ("softmax", patterns::softmax::__describe().build()?, [line, 1, 1]),
+        ("lattice_boltzmann", patterns::lattice_boltzmann::__describe().build()?, [line, 1, 1]),
+    ] {
+        dump(&folder.join(name), &module, size)?;
+    }
     Ok(())
 }
 

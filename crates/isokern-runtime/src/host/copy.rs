@@ -11,7 +11,9 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
     // ahead of the source within a page. That is so from a buffer, which starts a page, to a
     // vector, which `malloc` starts 16 bytes into one.
     let ahead = to.addr().wrapping_sub(from.addr()) % 4096;
-    let streamed = match bytes >= LARGE && (1..512).contains(&ahead) {
+    // Unoptimised, our own loop is far slower still.
+    let is_worthwhile = cfg!(any(test, not(debug_assertions))) && bytes >= LARGE;
+    let streamed = match is_worthwhile && (1..512).contains(&ahead) {
         // SAFETY: the caller's promise.
         true => unsafe { stream(from, to, bytes) },
         false => 0,
