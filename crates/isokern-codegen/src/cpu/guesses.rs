@@ -81,6 +81,12 @@ impl Guesses {
     pub fn new(region: &Region, table: &Table) -> Self {
         let mut steering = FxHashSet::default();
         find_steering(region, table, &mut steering);
+        // A test such as `lane % 32 == 0` would send every vector to the general version.
+        let is_hopeless = |value| {
+            table.ty(value) == Type::Bool
+                && table.ids.as_ref().is_some_and(|ids| ids.mostly_varies(value))
+        };
+        steering.retain(|&value| !is_hopeless(value));
         let mut guesses = Self::default();
         guesses.until_effects(region, &steering, false);
         guesses

@@ -86,3 +86,24 @@ fn too_much_private_memory_is_refused() {
     let reason = try_program([64, 1, 1], body).err().unwrap();
     assert!(reason.contains("600000") && reason.contains("524288"), "{reason}");
 }
+
+#[test]
+fn a_shuffle_by_a_fixed_mask_is_a_fixed_permutation() {
+    let text = |source: &str| {
+        let body = format!(
+            "%x: i64 = local_id.x; %low: i32 = truncate %x; %lane: i32 = and %low, 31i32; {source}
+            %v: f32 = load %to; %w: f32 = shuffle -1i32, %v, %source; store %to, %w"
+        );
+        try_program([64, 1, 1], &body).unwrap().text
+    };
+    assert!(!text("%source: i32 = xor %lane, 4i32").contains("vpermi2var"));
+    assert!(text("%source: i32 = ushr %low, 1i32").contains("vpermi2var"));
+}
+
+#[test]
+fn a_level_of_a_tree_runs_only_for_the_items_that_it_has() {
+    let body = "%x: i64 = local_id.x; %left: i64 = mul %x, 64i64; %right: i64 = add %left, 63i64
+        %has: bool = ult %right, 256i64; if %has {; store %to, 1.0f32; }";
+    let text = try_program([256, 1, 1], body).unwrap().text;
+    assert!(text.contains("<4 x float>") && !text.contains("<16 x float>"), "{text}");
+}

@@ -1,6 +1,6 @@
 //! Regions, as labels and branches, and the choice of what writes each instruction.
 
-use isokern_ir::{Exit, ExitKind, Inst, Op, Region, Type, Value};
+use isokern_ir::{Cast, Exit, ExitKind, Inst, Op, Region, Type, Value};
 
 use super::writer::{Register, Writer, emit};
 
@@ -84,6 +84,11 @@ impl<'a> Writer<'a> {
             emit!(self, "bra $join{id}");
         }
         self.label(format!("else{id}"));
+        if is_rare_and_long(first, second) {
+            // The assembler would predicate the arm, and every warp would then step through it. It
+            // keeps the branch around this, which only signals a profiler.
+            emit!(self, "pmevent 0");
+        }
         self.region(second, &inst.results);
         if jumps_over {
             self.label(format!("join{id}"));
@@ -154,4 +159,15 @@ impl<'a> Writer<'a> {
             _ => self.register(value),
         }
     }
+}
+
+/// Whether the second arm looks like the special case of a function of numbers: arithmetic alone, and
+/// much longer than the usual case, which has some too.
+fn is_rare_and_long(usual: &Region, other: &Region) -> bool {
+    let length = |arm: &Region| {
+        let is_arithmetic = arm.yields() && arm.insts.iter().all(|inst| inst.op.is_pure());
+        let is_free = |op| matches!(op, Op::Const(_) | Op::Cast(Cast::Bits));
+        is_arithmetic.then(|| arm.insts.iter().filter(|inst| !is_free(inst.op)).count())
+    };
+    matches!((length(usual), length(other)), (Some(short @ 1..), Some(long @ 8..)) if long >= 4 * short)
 }

@@ -91,6 +91,24 @@ fn extremes_that_only_a_driver_foresees_are_rounded(queue: &Queue) -> Result<()>
     round::<0x7fff_ffe9>(queue)
 }
 
+fn large_doubles_round_to_whole_numbers(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn round_all(rounded: &mut [[f64; 4]], values: &[f64]) {
+        let x = values[global_id().x];
+        rounded[global_id().x] = [x.floor(), x.ceil(), x.trunc(), x.round_ties_even()];
+    }
+
+    let values =
+        Vec::from_iter((0..53).flat_map(|power| [2f64.powi(power) - 0.5, 0.75 - 2f64.powi(power)]));
+    let mut rounded = queue.zeros(values.len())?;
+    round_all::launch(queue, Grid::items(values.len()), &mut rounded, &queue.upload(&values)?)?;
+    for (x, found) in values.iter().zip(queue.download(&rounded)?) {
+        let expected = [x.floor(), x.ceil(), x.trunc(), x.round_ties_even()];
+        assert_eq!(found.map(f64::to_bits), expected.map(f64::to_bits), "{x}");
+    }
+    Ok(())
+}
+
 fn a_nan_stays_one_when_it_is_narrowed(queue: &Queue) -> Result<()> {
     #[kernel]
     fn narrow(values: &mut [f32]) {
@@ -226,5 +244,6 @@ cases![
     floats_have_bytes,
     extremes_that_only_a_driver_foresees_are_rounded,
     a_nan_stays_one_when_it_is_narrowed,
+    large_doubles_round_to_whole_numbers,
     every_tie_between_halves_rounds_once_and_to_even,
 ];

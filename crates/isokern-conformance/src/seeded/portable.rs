@@ -164,6 +164,9 @@ fn worsen(b: &mut Code, inst: Inst, features: &Features) {
     let is_inexact = match inst.op {
         Op::Binary(Binary::FDiv) => !features.of(ty).exact_division,
         Op::Unary(Unary::Sqrt) => !features.of(ty).exact_root,
+        Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven) => {
+            !features.of(ty).exact_rounding
+        }
         _ => false,
     };
     let error = match inst.op {

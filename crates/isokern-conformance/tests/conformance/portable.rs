@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         ("generated_kernels_keep_their_meaning", generated_kernels_keep_their_meaning),
         ("division_roots_and_fma_are_exact", division_roots_and_fma_are_exact),
         ("halves_convert_exactly", halves_convert_exactly),
+        ("rounding_to_whole_numbers_is_exact", rounding_to_whole_numbers_is_exact),
         ("a_compared_shift_hides_its_count", a_compared_shift_hides_its_count),
         ("an_endless_count_ends_when_all_have_left", an_endless_count_ends_when_all_have_left),
         ("polling_around_a_shuffle_is_refused", polling_around_a_shuffle_is_refused),
@@ -115,6 +116,36 @@ fn division_roots_and_fma_are_exact() {
     for seed in 0..rounds {
         compare!(f32, seed);
         compare!(f64, seed);
+    }
+}
+
+fn rounding_to_whole_numbers_is_exact() {
+    use isokern_ir::{Constant, Type, Unary};
+    let near_powers = (-2..55).flat_map(|power| {
+        [-1.5, -1.0, -0.5, -0.25, 0.0, 0.5, 0.75].map(|by| 2f64.powi(power) + by)
+    });
+    let numbers = near_powers.chain([0.49999999999999994, 1e-310, 1e300, f64::INFINITY, f64::NAN]);
+    let numbers = Vec::from_iter(numbers.flat_map(|x| [x, -x]));
+    let ops = [
+        ("floor", Unary::Floor),
+        ("ceil", Unary::Ceil),
+        ("trunc", Unary::Trunc),
+        ("round_even", Unary::RoundEven),
+    ];
+    for (ty, name) in [(Type::F32, "f32"), (Type::F64, "f64")] {
+        let bits =
+            |&x: &f64| if ty == Type::F32 { Constant::from(x as f32) } else { x.into() }.bits();
+        let rows = Vec::from_iter(numbers.iter().map(|x| [bits(x); 3]));
+        for (text, op) in ops {
+            let found = each_row(&rows, &Features::LEAST, name, name, &format!("{text} %a"));
+            for ((x, row), found) in numbers.iter().zip(&rows).zip(found) {
+                let is_nan = eval::compare(isokern_ir::Compare::FNe, ty, found, found);
+                assert!(
+                    found == eval::unary(op, ty, row[0]) || is_nan && x.is_nan(),
+                    "{text} of {x} as {name}"
+                );
+            }
+        }
     }
 }
 

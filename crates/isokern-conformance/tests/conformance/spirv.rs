@@ -29,8 +29,12 @@ const TOPICS: [&str; 7] = [
     "arrays::sorts::floats",
 ];
 
-const FUSED: FloatFeatures =
-    FloatFeatures { fused: true, atomic_add: Support::Exact, ..FloatFeatures::LEAST };
+const FUSED: FloatFeatures = FloatFeatures {
+    fused: true,
+    exact_rounding: true,
+    atomic_add: Support::Exact,
+    ..FloatFeatures::LEAST
+};
 const ALL_MODES: FloatModes =
     FloatModes { keep_specials: true, keep_subnormals: true, round_to_even: true };
 

@@ -1,13 +1,14 @@
 //! Replaces a small loop that ends after a known number of iterations by copies of its body.
 //!
-//! The number is found by running the loop on constants, so any rule for the next counter will do.
+//! The number is found by running the loop on constants, so any rule for the next counter will do. A
+//! loop with which items share out a tile has no one number, but ranges may show that it is small.
 
 use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::cost::size;
 use super::edit::{Copier, Editor, retarget, rewrite};
-use crate::analysis::{Definitions, Origins, origins};
+use crate::analysis::{Counter, Definitions, Origins, Range, Ranges, is_meeting, origins, ranges};
 use crate::{
     Binary, Constant, ExitKind, Function, Inst, Label, Op, Region, Space, Type, Value, Values, eval,
 };
@@ -17,14 +18,20 @@ const PRIVATE_ARRAY_BONUS: u32 = 4;
 
 /// Unrolls loops so short that making their checks beforehand would save nothing.
 pub(super) fn unroll_short(function: &mut Function, context: &mut Context) {
-    unroll_up_to(4, function, context);
+    let ranges = ranges(function, context.specialization);
+    unroll_up_to(4, Some(&ranges), function, context);
 }
 
 pub(super) fn unroll(function: &mut Function, context: &mut Context) {
-    unroll_up_to(64, function, context);
+    unroll_up_to(64, None, function, context);
 }
 
-fn unroll_up_to(max_iterations: u32, function: &mut Function, context: &mut Context) {
+fn unroll_up_to(
+    max_iterations: u32,
+    ranges: Option<&Ranges>,
+    function: &mut Function,
+    context: &mut Context,
+) {
     let (definitions, origins) = (Definitions::of(function), origins(function));
     // A loop around one that was just unrolled waits until that has been simplified.
     let first_new = function.label_count;
@@ -37,7 +44,9 @@ fn unroll_up_to(max_iterations: u32, function: &mut Function, context: &mut Cont
         let most = (budget / size).clamp(1, max_iterations);
         let waits = |label: Label| label.0 >= first_new || context.cold.contains(&label);
         if !inst.contains(&|op| op.label().is_some_and(waits))
-            && let Some(end) = find_end(editor, &definitions, &inst, label, most)
+            && let Some(end) = find_end(editor, &definitions, &inst, label, most).or_else(|| {
+                latest_end(&definitions, ranges?, &inst).filter(|end| end.iterations <= most)
+            })
         {
             context.growth -= size * end.iterations.saturating_sub(1);
             context.changed = true;
@@ -102,6 +111,19 @@ fn find_end(
         }
     }
     None
+}
+
+/// The end of the longest run that a rising counter can make. Earlier guards may end it sooner.
+fn latest_end(definitions: &Definitions, ranges: &Ranges, repeat: &Inst) -> Option<End> {
+    let counter = Counter::of(repeat, &repeat.inner_values(), definitions)?;
+    let step = definitions.constant(counter.step).map(|step| i128::from(step.signed()));
+    let step = step.filter(|&step| step > 0 && !repeat.contains(&is_meeting))?;
+    let (first, _) = ranges.get(counter.initial)?.span(counter.signed);
+    let bound = ranges.get(counter.bound)?;
+    let last = bound.span(counter.signed).1 - i128::from(counter.strict);
+    let wraps = last + step > Range::full(bound.ty).span(counter.signed).1;
+    let iterations = u32::try_from((last - first).div_euclid(step) + 1).ok().filter(|_| !wraps)?;
+    Some(End { iterations, guard: counter.guard })
 }
 
 /// Folds, and also settles `false && unknown` and `true || unknown`.

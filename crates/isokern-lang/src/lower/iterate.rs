@@ -281,15 +281,16 @@ impl Lowering {
             let (is_empty, last) = (self.constant(false), self.constant(u64::MAX));
             return Ok(Sequence { items, is_empty, last, count: None });
         };
-        let distance = self.binary(Binary::Sub, end, start);
+        // Unlike a choice of zero, a minimum keeps the distance's range and its stride across items.
+        let least = if let Shown::Signed(_) = ty { Binary::SMin } else { Binary::UMin };
+        let first = self.binary(least, start, end);
+        let distance = self.binary(Binary::Sub, end, first);
         let distance = self.convert_scalar(distance, Shown::Unsigned(ty.ty()), POSITION);
         if range.ty.is(&shapes::RANGE_INCLUSIVE) {
             let is_empty = self.less(ty, end, start)?;
             return Ok(Sequence { items, is_empty, last: distance, count: None });
         }
-        let (has_any, zero) = (self.less(ty, start, end)?, self.constant(0u64));
-        let count = self.select(has_any, distance, zero);
-        Ok(self.counted_sequence(items, count))
+        Ok(self.counted_sequence(items, distance))
     }
 
     fn shorter(&mut self, a: Sequence, b: Sequence, items: fn(Items, Items) -> Items) -> Sequence {
@@ -316,7 +317,13 @@ impl Lowering {
     }
 
     fn step_by(&mut self, inner: Sequence, step: Value) -> Sequence {
-        let (first, last) = (self.constant(0u64), self.binary(Binary::UDiv, inner.last, step));
+        // One that does not wrap for an empty sequence keeps the count's range.
+        let last = inner.count.map_or(inner.last, |count| {
+            let one = self.constant(1u64);
+            let count = self.binary(Binary::UMax, count, one);
+            self.add(count, -1)
+        });
+        let (first, last) = (self.constant(0u64), self.binary(Binary::UDiv, last, step));
         let count = inner.count.map(|_| {
             let count = self.add(last, 1);
             self.select(inner.is_empty, first, count)

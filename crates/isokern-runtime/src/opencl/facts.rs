@@ -180,6 +180,7 @@ impl Facts {
             fused: fused && may_use("exact-floats"),
             exact_division: exact && may_use("exact-floats"),
             exact_root: exact && may_use("exact-floats"),
+            exact_rounding: true,
             atomic_add: if is_ptx { in_ptx } else { Support::Missing },
         };
         let wide_atomics = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");

@@ -183,12 +183,13 @@ impl Hardware {
     }
 
     /// `fused` is what a probe found, for `f32` and `f64`.
-    pub fn features(&self, fused: [bool; 2]) -> Features {
+    pub fn features(&self, fused: [bool; 2], exact_rounding: [bool; 2]) -> Features {
         let options = &self.options;
         let is_nvidia = self.is_nvidia();
         let is_exact = has_exact_arithmetic(self.driver_id);
-        let float = |fused, atomic_add| FloatFeatures {
-            fused,
+        let float = |which: usize, atomic_add| FloatFeatures {
+            fused: fused[which],
+            exact_rounding: exact_rounding[which],
             exact_division: is_exact,
             exact_root: is_exact,
             atomic_add,
@@ -204,8 +205,8 @@ impl Hardware {
             sub_groups: options.sub_groups,
             multiply_in_halves: is_nvidia,
             hide_patterns: is_nvidia,
-            single: float(fused[0], single),
-            double: options.doubles.then(|| float(fused[1], double)),
+            single: float(0, single),
+            double: options.doubles.then(|| float(1, double)),
         }
     }
 }

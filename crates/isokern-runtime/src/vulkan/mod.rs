@@ -117,7 +117,7 @@ impl Gpu {
             software: hardware.is_software(),
             limits,
         };
-        let features = hardware.features(behaviour.fused);
+        let features = hardware.features(behaviour.fused, behaviour.exact_rounding);
         let identity = compiler::Identity::new(hardware, &features);
         Ok(Self { opener, description, features, identity })
     }

@@ -26,6 +26,7 @@ pub struct Behaviour {
     pub has_standard_floats: bool,
     pub fused: [bool; 2],
     pub keeps_subnormals: [bool; 2],
+    pub exact_rounding: [bool; 2],
     /// Kernels and the host know each byte by one address.
     pub shares_addresses: bool,
 }
@@ -63,22 +64,30 @@ impl Behaviour {
             has_standard_floats: floats.iter().all(|&ty| passes(ty, About::Standard)),
             fused: [Type::F32, Type::F64].map(|ty| passes(ty, About::Fusing)),
             keeps_subnormals: [Type::F32, Type::F64].map(|ty| passes(ty, About::Subnormals)),
+            exact_rounding: [Type::F32, Type::F64].map(|ty| passes(ty, About::Rounding)),
             // On a GPU, one block would prove nothing about the next.
             shares_addresses: context.hardware.is_software() && is_mapped_in_place,
         })
     }
 
-    pub fn to_bytes(self) -> [u8; 7] {
-        let Self { fused: [a, b], keeps_subnormals: [c, d], .. } = self;
-        [self.finishes_loops, self.has_standard_floats, a, b, c, d, self.shares_addresses]
+    pub fn to_bytes(self) -> [u8; 9] {
+        let Self { fused: [a, b], keeps_subnormals: [c, d], exact_rounding: [e, f], .. } = self;
+        [self.finishes_loops, self.has_standard_floats, a, b, c, d, e, f, self.shares_addresses]
             .map(u8::from)
     }
 
-    pub fn from_bytes(bytes: [u8; 7]) -> Self {
-        let [finishes_loops, has_standard_floats, a, b, c, d, shares_addresses] =
+    pub fn from_bytes(bytes: [u8; 9]) -> Self {
+        let [finishes_loops, has_standard_floats, a, b, c, d, e, f, shares_addresses] =
             bytes.map(|byte| byte != 0);
-        let (fused, keeps_subnormals) = ([a, b], [c, d]);
-        Self { finishes_loops, has_standard_floats, fused, keeps_subnormals, shares_addresses }
+        let (fused, keeps_subnormals, exact_rounding) = ([a, b], [c, d], [e, f]);
+        Self {
+            finishes_loops,
+            has_standard_floats,
+            fused,
+            keeps_subnormals,
+            exact_rounding,
+            shares_addresses,
+        }
     }
 
     /// Why no kernel may run there, as the rest of a sentence about the device.
@@ -114,10 +123,11 @@ enum About {
     Standard,
     Fusing,
     Subnormals,
+    Rounding,
 }
 
 impl Trial {
-    fn all(ty: Type) -> [Self; 10] {
+    fn all(ty: Type) -> [Self; 15] {
         let is_single = ty == Type::F32;
         let bits = |x: f64| if is_single { Constant::from(x as f32) } else { x.into() }.bits();
         let unit = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
@@ -125,6 +135,9 @@ impl Trial {
         let standard = |op, operands: [f64; 3], expected| {
             trial(About::Standard, op, operands.map(bits), bits(expected))
         };
+        let rounding =
+            |op, x: f64, expected| trial(About::Rounding, op, [bits(x), 0, 0], bits(expected));
+        let last_half = 1.0 / unit - 0.5;
         let most = if is_single { f32::MAX.into() } else { f64::MAX };
         let least_normal = if is_single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
         let least_normal = bits(least_normal);
@@ -141,6 +154,11 @@ impl Trial {
             trial(About::Subnormals, "fadd %a, %b", [3, 4, 0], 7),
             trial(About::Subnormals, "fmul %a, %b", [least_normal, bits(0.5), 0], least_normal / 2),
             trial(About::Subnormals, FMA, [3, bits(2.0), 1], 7),
+            rounding("floor %a", last_half, last_half - 0.5),
+            rounding("ceil %a", last_half, last_half + 0.5),
+            rounding("trunc %a", -last_half, 0.5 - last_half),
+            rounding("round_even %a", last_half - 1.0, last_half - 1.5),
+            rounding("ceil %a", -0.25, -0.0),
         ]
     }
 }
@@ -180,7 +198,7 @@ unsafe fn run(context: &'static Context, text: &str, words: Span<'_>) -> Result<
     let shape = Specialization { group_size: [1; 3], ragged: [false; 3], disjoint: true };
     // An unrolled loop would take fewer trips.
     let prepared = prepare(&module, 0, &shape, &Tuning::unoptimized());
-    let features = context.hardware.features([true; 2]);
+    let features = context.hardware.features([true; 2], [true; 2]);
     let (spirv, interface) = super::compiler::emit(context, &prepared, &features, None)?;
     let geometry = Geometry { group_size: [1; 3], items: [1; 3], shared_bytes: 0 };
     let lease = Lease::new(context)?;

@@ -231,13 +231,26 @@ impl<'a> Emitter<'a> {
     fn pure(&mut self, inst: &Inst) -> Val {
         let result = inst.results[0];
         match self.shape(result) {
-            Shape::Varying => Val::Varying(self.by_lanes(inst.op, &inst.args, self.ty(result))),
+            Shape::Varying => Val::Varying(
+                self.fixed_mask(result)
+                    .unwrap_or_else(|| self.by_lanes(inst.op, &inst.args, self.ty(result))),
+            ),
             _ if inst.args.iter().all(|&arg| self.shape(arg) == Shape::Uniform) => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
                 Val::Uniform(self.w.pure(inst.op, &args, self.ty(result)))
             }
             shape => self.by_rows(inst, shape),
         }
+    }
+
+    /// A condition that is the same in every vector, such as `x < 8`. Registers that it leaves whole or
+    /// empty then need no mask.
+    fn fixed_mask(&mut self, condition: Value) -> Option<Operand> {
+        let ids =
+            self.cx.table.ids.as_ref().filter(|_| self.cx.table.ty(condition) == Type::Bool)?;
+        let truths = ids.by_lane(condition, self.width())?;
+        let choices = [0, 1].map(|truth| Ty::BOOL.times(2).constant(truth));
+        Some(self.w.shuffle(choices, truths.into_iter().map(|truth| 2 * truth as u32)))
     }
 
     /// A pure operation on whole vectors.

@@ -22,8 +22,20 @@ impl Emitter<'_> {
     }
 
     pub(super) fn shuffle(&mut self, inst: &Inst) {
-        let present = self.members_among(inst, self.mask);
-        let (values, lanes) = (self.vector(inst.args[1]), self.operand(inst.args[2]));
+        let (table, values) = (self.cx.table, self.vector(inst.args[1]));
+        // Most shuffles are by a fixed distance or mask, which takes one instruction a register.
+        let pattern = table.ids.as_ref().and_then(|ids| ids.by_lane(inst.args[2], SUB_GROUP_SIZE));
+        let fixed = pattern.map(|sources| {
+            let source = |(own, source): (u32, u64)| {
+                if source < SUB_GROUP_SIZE.into() { source as u32 } else { own }
+            };
+            self.w.shuffle([values; 2], (0..).zip(sources).map(source))
+        });
+        let has_all = self.mask.is_true() && table.constant(inst.args[0]) == Some(u32::MAX.into());
+        if let Some(moved) = fixed.filter(|_| has_all) {
+            return self.define_as(inst.results[0], moved);
+        }
+        let (present, lanes) = (self.members_among(inst, self.mask), self.operand(inst.args[2]));
         let w = &mut *self.w;
         let width = lanes.ty.lanes.max(present.ty.lanes);
         let [present, lanes] = [present, lanes].map(|operand| w.splat(operand, width));
@@ -32,7 +44,7 @@ impl Emitter<'_> {
         let bit = w.op("lshr", present, source);
         let is_present = w.convert("trunc", bit, in_range.ty);
         let found = w.and(in_range, is_present);
-        let moved = permute(w, values, source);
+        let moved = fixed.unwrap_or_else(|| permute(w, values, source));
         let result = w.select(found, moved, values);
         self.define_as(inst.results[0], result);
     }

@@ -1,13 +1,17 @@
 //! Turns a kernel, which says what one item does, into a plan of what one thread does for a group.
 
+mod ids;
 mod resumable;
 mod segments;
 mod spine;
 mod trim;
 
+use std::rc::Rc;
+
 use isokern_ir::analysis::use_counts;
 use isokern_ir::{Constant, ExitKind, Function, Inst, Layout, LocationId, Op, Region, Type, Value};
 
+use ids::Ids;
 pub use resumable::{Resumable, resumable};
 
 /// The values of a kernel, and those that planning adds to them.
@@ -16,6 +20,8 @@ pub struct Table {
     pub types: Vec<Type>,
     constants: Vec<Option<Constant>>,
     uses: Vec<u32>,
+    /// Present if the items run in lockstep.
+    pub ids: Option<Rc<Ids>>,
 }
 
 impl Table {
@@ -26,7 +32,7 @@ impl Table {
                 constants[inst.results[0].index()] = Some(constant);
             }
         });
-        Self { types: function.types.clone(), constants, uses: use_counts(function) }
+        Self { types: function.types.clone(), constants, uses: use_counts(function), ids: None }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -96,12 +102,12 @@ pub struct Segment {
 
 /// Gives `None` unless the items of a group are sure to take the same way to each barrier.
 pub fn lockstep(function: &Function, group_size: [u32; 3]) -> Option<Plan> {
-    let table = Table::new(function);
+    let table = Table { ids: Some(Ids::new(function, group_size).into()), ..Table::new(function) };
     let mut spine = spine::Spine::new(function, &table, group_size)?;
     loop {
         let (mut plan, spilled) = segments::split(&spine, function, table.clone(), group_size);
         if !spine.take_over_loads(&spilled) {
-            plan.segments.iter_mut().for_each(|s| trim::trim(s, &plan.table, group_size));
+            plan.segments.iter_mut().for_each(|s| trim::trim(s, &plan.table));
             return Some(plan);
         }
     }

@@ -1,16 +1,14 @@
 //! Drops what a segment does not need: unused values, and items that skip all of its work.
 
-use isokern_ir::{Axis, Builtin, Cast, Compare, ExitKind, Inst, Op, Region, Unary, Value};
+use isokern_ir::{ExitKind, Inst, Op, Region};
 use rustc_hash::FxHashSet;
 
 use super::{Segment, Table, is_repeatable};
 
-pub fn trim(segment: &mut Segment, table: &Table, group_size: [u32; 3]) {
+pub fn trim(segment: &mut Segment, table: &Table) {
     remove_unused(&mut segment.region);
-    if group_size[1..] == [1, 1] {
-        narrow(segment, table);
-        remove_unused(&mut segment.region);
-    }
+    narrow(segment, table);
+    remove_unused(&mut segment.region);
 }
 
 fn has_no_effect(inst: &Inst) -> bool {
@@ -35,7 +33,7 @@ fn narrow(segment: &mut Segment, table: &Table) -> Option<()> {
     let insts = &mut segment.region.insts;
     let at = insts.iter().position(|inst| !has_no_effect(inst))?;
     let branch = Some(&insts[at]).filter(|inst| inst.op == Op::If && inst.results.is_empty())?;
-    let (items, holds) = first_items(branch.args[0], &insts[..at], table)?;
+    let (items, holds) = table.ids.as_ref()?.first_items(branch.args[0])?;
     let [busy, idle] = [!holds, holds].map(|second| &branch.regions[usize::from(second)]);
     let ends = |region: &Region| match region.exit.kind {
         ExitKind::Yield => at + 1 == insts.len(),
@@ -47,37 +45,6 @@ fn narrow(segment: &mut Segment, table: &Table) -> Option<()> {
     let work = if busy.exit.kind == ExitKind::Yield { at..at + 1 } else { at..insts.len() };
     let busy = busy.insts.clone();
     insts.splice(work, busy);
-    segment.items = items.min(segment.items.into()) as u32;
+    segment.items = items.min(segment.items);
     Some(())
-}
-
-/// How many items at the start of the group give a condition one value, and that value. The
-/// others give it the opposite.
-fn first_items(condition: Value, insts: &[Inst], table: &Table) -> Option<(u64, bool)> {
-    let definition = |value| insts.iter().find(|inst| inst.results[0] == value);
-    let is_lane = |value| {
-        let narrowed =
-            |inst: &&Inst| inst.op == Op::Cast(Cast::Truncate) && table.ty(value).bits() > 8;
-        let whole = definition(value).filter(narrowed).map_or(value, |inst| inst.args[0]);
-        definition(whole).is_some_and(|inst| inst.op == Op::Builtin(Builtin::LocalId(Axis::X)))
-    };
-    let inst = definition(condition)?;
-    let op = match inst.op {
-        Op::Unary(Unary::Not) => {
-            return first_items(inst.args[0], insts, table).map(|(items, holds)| (items, !holds));
-        }
-        Op::Compare(op) => op,
-        _ => return None,
-    };
-    let lane_first = is_lane(inst.args[0]);
-    if !lane_first && !is_lane(inst.args[1]) {
-        return None;
-    }
-    let bound = u64::try_from(table.constant(inst.args[usize::from(lane_first)])?.signed()).ok()?;
-    match op {
-        Compare::Eq | Compare::Ne if bound == 0 => Some((1, op == Compare::Eq)),
-        Compare::ULt | Compare::SLt => Some((bound + u64::from(!lane_first), lane_first)),
-        Compare::ULe | Compare::SLe => Some((bound + u64::from(lane_first), lane_first)),
-        _ => None,
-    }
 }

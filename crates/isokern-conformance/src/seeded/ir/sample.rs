@@ -46,6 +46,7 @@ impl Sample {
             fused: toss(),
             exact_division: toss(),
             exact_root: toss(),
+            exact_rounding: toss(),
             atomic_add: if toss() { Support::Exact } else { Support::Missing },
         };
         let (single, double) = (float(), Some(float()));

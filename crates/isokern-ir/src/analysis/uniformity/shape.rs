@@ -75,6 +75,10 @@ impl Lanes {
     }
 }
 
+fn is_ordering(op: Op) -> bool {
+    matches!(op, Op::Compare(Compare::SLt | Compare::SLe | Compare::ULt | Compare::ULe))
+}
+
 /// What is known of an instruction's surroundings.
 pub(super) struct Facts<'a> {
     pub lanes: &'a Lanes,
@@ -161,6 +165,8 @@ impl Facts<'_> {
         let (moving, stride) = match strides[..] {
             [stride] | [stride, 0] => (0, stride),
             [0, stride] => (1, stride),
+            // Two that move in step keep their order, unless one wraps.
+            [stride, other] if stride == other && is_ordering(inst.op) => (0, stride),
             _ => return None,
         };
         let span = self.lanes.span(ty, stride)?.unsigned_abs();

@@ -33,6 +33,9 @@ pub struct FloatFeatures {
     pub exact_division: bool,
     /// `Sqrt` is correctly rounded. If not, it is within 5 such places.
     pub exact_root: bool,
+    /// `Floor`, `Ceil`, `Trunc` and `RoundEven` are right. Without AVX-512, lavapipe 25 takes any `F64`
+    /// beyond 2²⁴ to be whole.
+    pub exact_rounding: bool,
     /// Of `FAdd` on global memory.
     pub atomic_add: Support,
 }
@@ -59,6 +62,7 @@ impl FloatFeatures {
         fused: false,
         exact_division: false,
         exact_root: false,
+        exact_rounding: false,
         atomic_add: Support::Missing,
     };
 }

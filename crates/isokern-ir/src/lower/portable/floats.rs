@@ -36,6 +36,10 @@ pub(super) fn lower_floats(
             (Op::Cast(Cast::FloatResize), &[x]) if ty == Type::F32 && zero.is_some() => {
                 x.cast(Cast::FloatResize, ty).unless(x.ne(x), f64::NAN)
             }
+            (
+                Op::Unary(op @ (Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven)),
+                &[x],
+            ) if !float.exact_rounding => to_whole(op, x),
             (Op::Fma, _) if float.fused => return None,
             (Op::Fma, &[a, b, c]) if ty == Type::F32 && features.double.is_some() => {
                 fma_in_double(a, b, c)
@@ -76,6 +80,27 @@ fn seen_as_bits(function: &Function) -> FxHashSet<Value> {
 /// Whether `a` will do as the lesser, with -0 below +0.
 fn precedes<'c>(a: V<'c>, b: V<'c>) -> V<'c> {
     a.lt(b) | (a.eq(b) & a.bits().is_negative())
+}
+
+fn to_whole(op: Unary, x: V<'_>) -> V<'_> {
+    let (Format { fraction, bias, .. }, bits) = (Format::of(x.ty()), x.bits());
+    let sign = bits & 1 << (x.ty().bits() - 1);
+    let exponent = (bits ^ sign) >> fraction;
+    let places = exponent.like(bias + fraction) - exponent.binary(Binary::UMin, bias + fraction);
+    let cut = (bits >> places << places).unless(exponent.lt(bias), sign);
+    let (toward_zero, one) = (cut.to(x.ty()), (sign | bias << fraction).to(x.ty()));
+    let is_further = match op {
+        Unary::Floor => x.lt(toward_zero),
+        Unary::Ceil => x.gt(toward_zero),
+        Unary::RoundEven => {
+            // The bit of the units. For 1 it is the exponent's lowest, which is set too.
+            let is_odd = (cut >> places & 1).ne(0);
+            let rest = (x - toward_zero).unary(Unary::FAbs);
+            rest.gt(0.5) | rest.eq(0.5) & is_odd
+        }
+        _ => return toward_zero,
+    };
+    is_further.select(toward_zero + one, toward_zero)
 }
 
 fn from_half(half: V<'_>) -> V<'_> {

@@ -7,8 +7,8 @@ use crate::{Binary, Type, Unary};
 pub(super) struct Format {
     ty: Type,
     /// The bits after the point.
-    fraction: u64,
-    bias: u64,
+    pub fraction: u64,
+    pub bias: u64,
 }
 
 /// A float's parts, each an `I64`. Unless it is zero or not finite, its size is
