@@ -24,13 +24,15 @@ pub enum Target {
     Avx2,
     /// `cpu` on any x86-64.
     Baseline,
+    /// `cpu` on any AArch64.
+    Neon,
     /// `cuda` on any GPU, as PTX.
     Cuda,
 }
 
 impl Target {
     /// Every level of `cpu`. The best that the processor has is chosen when a kernel is loaded.
-    pub const CPU: &[Self] = &[Self::Avx512, Self::Avx2, Self::Baseline];
+    pub const CPU: &[Self] = &[Self::Avx512, Self::Avx2, Self::Baseline, Self::Neon];
 
     /// What a module calls it.
     pub fn name(self) -> &'static str {
@@ -38,6 +40,7 @@ impl Target {
             Self::Avx512 => "x86-64-v4",
             Self::Avx2 => "x86-64-v3",
             Self::Baseline => "x86-64",
+            Self::Neon => "armv8-a",
             Self::Cuda => ready::PTX,
         }
     }

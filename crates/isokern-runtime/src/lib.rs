@@ -34,6 +34,7 @@ mod queue;
 mod schedule;
 mod settings;
 mod sync;
+mod system;
 pub mod testing;
 #[cfg(test)]
 mod tests;

@@ -12,7 +12,7 @@ pub use crate::verify::wrong::{Mistake, wrong_device};
 pub use crate::vulkan::complaints as vulkan_complaints;
 use crate::{Backend, Capability, Device, Queue, cpu};
 
-/// A `cpu` device for each level of vector instructions, or why this machine has none for it.
+/// A `cpu` device for each level of this architecture, or why this machine has none for it.
 ///
 /// These never fall back to the interpreter.
 pub fn cpu_levels() -> Vec<(&'static str, Result<Device, String>)> {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use isokern_runtime::library::Threads;
 
-use super::machine::{LINE, Pointer, Word, vectorized};
+use super::machine::{Pointer, Word, vectorized};
 
 const BLOCK_BYTES: usize = 128 << 10;
 /// A larger output would only push other data out of the cache, and so goes past it.
@@ -122,6 +122,8 @@ impl<W: Word> Sums<W> {
     #[target_feature(enable = "avx2")]
     unsafe fn write_lines(&self, range: Range<usize>, start: W, other: usize) -> [W; 2] {
         use std::arch::x86_64::*;
+
+        use super::machine::LINE;
 
         use super::machine::prefetch;
 

@@ -30,7 +30,7 @@ Files are .cu, .hip, .cpp and .c sources, objects and archives.
   -c, -shared, -lib    Make objects, a shared library or an archive, and not a program
   -rdc=true, -dc       Let device code use that of other files
   --genco              Save only the device code, as a module
-  --ready=TARGETS      Add ready code to it, for cpu, avx512, avx2, baseline or cuda
+  --ready=TARGETS      Add ready code to it, for cpu, avx512, avx2, baseline, neon or cuda
   --ready-block=SIZES  The blocks that this is for, such as 64,16x16; otherwise 256
   --use_fast_math      Let kernels approximate, so that devices may differ
   -fmad=false          Never fuse a * b + c

@@ -27,9 +27,10 @@ impl Ready {
                 "avx512" => &[Target::Avx512],
                 "avx2" => &[Target::Avx2],
                 "baseline" => &[Target::Baseline],
+                "neon" => &[Target::Neon],
                 "cuda" => &[Target::Cuda],
                 _ => Err(format!(
-                    "`--ready` takes cpu, avx512, avx2, baseline or cuda, and not {name:?}"
+                    "`--ready` takes cpu, avx512, avx2, baseline, neon or cuda, and not {name:?}"
                 ))?,
             });
         }

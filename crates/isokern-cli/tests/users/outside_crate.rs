@@ -42,7 +42,10 @@ fn main() -> isokern::Result<()> {
 }
 "#;
 
-const IS_NATIVE: bool = cfg!(all(target_arch = "x86_64", unix));
+const IS_NATIVE: bool = cfg!(any(
+    all(target_arch = "x86_64", unix),
+    all(target_arch = "aarch64", target_os = "linux", target_env = "gnu")
+));
 
 /// A crate with an empty cache. The tests take turns with it, so the library is built only once.
 struct Outside {
@@ -94,7 +97,13 @@ fn the_first_example_needs_only_the_library_and_passes_on_cpu_and_check() {
 }
 
 #[test]
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "`cpu` only interprets here")]
+#[cfg_attr(
+    not(any(
+        all(target_arch = "x86_64", unix),
+        all(target_arch = "aarch64", target_os = "linux", target_env = "gnu")
+    )),
+    ignore = "`cpu` only interprets here"
+)]
 fn editing_a_helper_two_calls_deep_gives_the_new_result_with_a_warm_cache() {
     let outside = Outside::new();
     for (factor, result, entries) in [("2", "[21]", 1), ("3", "[31]", 2), ("2", "[21]", 2)] {

@@ -27,7 +27,7 @@ use buffers::Buffers;
 use emit::{Context, Ended, Pauses};
 use llvm::{Operand, Ty, Writer, effect};
 use scratch::Scratch;
-pub use target::Target;
+pub use target::{Architecture, Target};
 
 /// The passes that LLVM is to run on a program's text. They tidy up after our simple emitter.
 pub const LLVM_PASSES: &str =

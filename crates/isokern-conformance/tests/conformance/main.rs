@@ -113,6 +113,11 @@ fn recorder_for(case: &isokern_conformance::Case) -> isokern::Result<Device> {
     }
 }
 
+const HAS_NATIVE_CODE: bool = cfg!(any(
+    all(target_arch = "x86_64", unix),
+    all(target_arch = "aarch64", target_os = "linux", target_env = "gnu")
+));
+
 fn device_trials() -> Vec<Trial> {
     let native = Trial::test("cpu::runs_native_code", || {
         let cpu = Device::select("cpu")?;
@@ -122,7 +127,7 @@ fn device_trials() -> Vec<Trial> {
         assert!(!native.is_empty() && !native.contains(&false), "{native:?}");
         Ok(())
     });
-    let mut trials = vec![native.with_ignored_flag(!cfg!(all(target_arch = "x86_64", unix)))];
+    let mut trials = vec![native.with_ignored_flag(!HAS_NATIVE_CODE)];
     trials.extend(common::absent(&testing::candidates()));
     trials
 }

@@ -15,6 +15,9 @@ use crate::suite::{Entry, Kind, Result, name_of};
 
 const BODY_FLAG: &str = "--body";
 
+/// Names the emulator that runs this program, which the system may not start by itself.
+const RUNNER: &str = "ISOKERN_TEST_RUNNER";
+
 /// The exit code of a body that cannot run here, as Automake's tests have it.
 const NOT_RUN: u8 = 77;
 
@@ -39,7 +42,10 @@ impl Child {
     }
 
     pub fn named(name: &'static str) -> Self {
-        let mut command = Command::new(std::env::current_exe().expect("this program has a path"));
+        let program = std::env::current_exe().expect("this program has a path");
+        let runner = std::env::var_os(RUNNER);
+        let mut command = Command::new(runner.as_deref().unwrap_or(program.as_os_str()));
+        command.args(runner.is_some().then_some(&program));
         command.args([BODY_FLAG, name]).env_remove("ISOKERN_PROFILE");
         command.env_remove(crate::common::VULKAN_LAYERS);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -53,8 +53,14 @@ fn a_file_that_is_cut_altered_or_newer_is_refused_with_the_reason() -> Result {
     Ok(())
 }
 
+/// A level that this architecture has, and one that it must never run.
+const LEVELS: [Target; 2] = match cfg!(target_arch = "aarch64") {
+    true => [Target::Neon, Target::Baseline],
+    false => [Target::Avx2, Target::Neon],
+};
+
 fn saves_the_sample() -> Result {
-    Ok(sample_module()?.ready_for(&[Target::Avx2, Target::Cuda]).save(std::env::var(PATH)?)?)
+    Ok(sample_module()?.ready_for(&[LEVELS[0], Target::Cuda]).save(std::env::var(PATH)?)?)
 }
 
 fn runs_the_sample_and_counts_compilations() -> Result {
@@ -75,13 +81,36 @@ fn runs_the_sample_and_counts_compilations() -> Result {
     Ok(())
 }
 
-fn ready_code_needs_no_llvm_and_is_dropped_by_another_build() -> Result {
-    if !isokern_runtime::testing::cpu_levels()
-        .iter()
-        .any(|(name, it)| *name == "avx2" && it.is_ok())
-    {
-        cannot_run("it needs LLVM and a processor with AVX2");
+fn need_the_first_level() {
+    let levels = isokern_runtime::testing::cpu_levels();
+    if !levels.iter().any(|(name, it)| ["avx2", "neon"].contains(name) && it.is_ok()) {
+        cannot_run("it needs LLVM and a processor with AVX2 or NEON");
     }
+}
+
+fn ready_code_for_another_architecture_is_passed_over() -> Result {
+    need_the_first_level();
+    let folder = Folder::new()?;
+    let path = folder.join("foreign.ikm");
+    let run = || {
+        let child = Child::new(runs_the_sample_and_counts_compilations).env(PATH, &path);
+        child.env("ISOKERN_LLVM", "off").env("ISOKERN_CACHE", "off").run()
+    };
+    sample_module()?.ready_for(&LEVELS[1..]).save(&path)?;
+    let output = run()?;
+    assert!(output.status.success() && output.stderr.contains("will interpret"), "{output}");
+
+    // Even under this architecture's name, it is not run.
+    let mut contents = Contents::from_bytes(&std::fs::read(&path)?)?;
+    contents.images.iter_mut().for_each(|image| image.target = LEVELS[0].name().into());
+    std::fs::write(&path, contents.to_bytes()?)?;
+    let output = run()?;
+    assert!(output.stderr.contains("it is for another architecture"), "{output}");
+    Ok(())
+}
+
+fn ready_code_needs_no_llvm_and_is_dropped_by_another_build() -> Result {
+    need_the_first_level();
     let folder = Folder::new()?;
     let [path, again] = ["a.ikm", "b.ikm"].map(|name| folder.join(name));
     for path in [&path, &again, &again] {
@@ -120,6 +149,7 @@ fn mutated_modules_are_refused_or_taken_without_a_panic() -> Result {
 
 suite! {
     Once: a_file_that_is_cut_altered_or_newer_is_refused_with_the_reason,
+        ready_code_for_another_architecture_is_passed_over,
         ready_code_needs_no_llvm_and_is_dropped_by_another_build,
         mutated_modules_are_refused_or_taken_without_a_panic;
     Body: saves_the_sample, runs_the_sample_and_counts_compilations;

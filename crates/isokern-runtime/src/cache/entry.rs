@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Key, file};
+use super::Key;
+use crate::system::files;
 
 const MAGIC: &[u8; 8] = b"isokern\0";
 const HEADER_BYTES: usize = 8 + 8 + 32;
@@ -20,8 +21,8 @@ pub(super) fn encode(key: &Key, image: &[u8]) -> Option<Vec<u8>> {
 /// Gives the image, and marks the entry as just used.
 pub(super) fn read(path: &Path, key: &Key) -> io::Result<Vec<u8>> {
     let invalid = |reason| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
-    let (mut file, metadata) = file::open_plain(path, OpenOptions::new().read(true))?;
-    file::check_private(&metadata)?;
+    let (mut file, metadata) = files::open_plain(path, OpenOptions::new().read(true))?;
+    files::check_private(&metadata)?;
     let length = metadata.len().checked_sub(HEADER_BYTES as u64);
     let Some(length @ ..=MAX_IMAGE_BYTES) = length else {
         return invalid("no entry has this size");

@@ -13,10 +13,11 @@ mod trim;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use file::{create_folder, replace};
+pub(crate) use file::replace;
 pub(crate) use key::{ISOKERN, Key, digest};
 pub use trim::Usage;
 
+use crate::system::files;
 use crate::{Result, settings};
 
 pub struct Cache {
@@ -59,9 +60,9 @@ impl Cache {
         if trim::stored_size(bytes.len() as u64) > self.size_after_trim() {
             return Ok(());
         }
-        create_folder(&self.folder)?;
+        files::create_folder(&self.folder)?;
         let written = replace(&self.folder.join(key.file_name()), &bytes)?;
         self.count(written.len());
-        file::check_private(&written)
+        files::check_private(&written)
     }
 }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use super::{Cache, file, key};
+use crate::system::files;
 
 pub(super) const TALLY: &str = "tally.isokern";
 const BLOCK_BYTES: u64 = 4096;
@@ -86,7 +87,7 @@ impl Cache {
                 (is_draft || key::is_entry_name(&name)).then(|| entry.metadata())?.ok()?;
             let (bytes, used) = (stored_size(metadata.len()), metadata.modified().ok()?);
             let found = Found { path: entry.path(), bytes, used, is_draft };
-            (metadata.is_file() && file::is_this_users(&metadata)).then_some(found)
+            (metadata.is_file() && files::is_this_users(&metadata)).then_some(found)
         };
         Ok(files.flatten().filter_map(ours).collect())
     }
@@ -120,8 +121,8 @@ impl Cache {
     fn open_tally(&self, create: bool) -> io::Result<(File, bool)> {
         let path = self.folder.join(TALLY);
         let (tally, metadata) =
-            file::open_plain(&path, OpenOptions::new().append(true).create(create))?;
-        if !file::is_this_users(&metadata) {
+            files::open_plain(&path, OpenOptions::new().append(true).create(create))?;
+        if !files::is_this_users(&metadata) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         Ok((tally, metadata.len() > 0))
@@ -150,7 +151,7 @@ impl Cache {
 /// Adds to the tally, and gives the bytes that it then stands for.
 fn append(mut tally: &File, bytes: u64) -> io::Result<u64> {
     let blocks = bytes / BLOCK_BYTES;
-    file::check_size(tally.metadata()?.len().saturating_add(blocks))?;
+    files::check_size(tally.metadata()?.len().saturating_add(blocks))?;
     // Only files that could not be removed come to more than a terabyte.
     tally.write_all(&vec![0; blocks.min(1 << 28) as usize])?;
     Ok(tally.metadata()?.len().saturating_mul(BLOCK_BYTES))

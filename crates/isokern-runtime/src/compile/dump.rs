@@ -7,6 +7,7 @@ use std::sync::Once;
 use isokern_ir::Specialization;
 
 use super::{Request, on_a_deep_stack};
+use crate::system::files;
 use crate::{cache, console};
 
 /// The files of one compilation, if any are wanted.
@@ -58,7 +59,7 @@ impl Files {
         static WARNED: Once = Once::new();
         let path = self.folder.join(format!("{}.{extension}", self.stem));
         let written =
-            cache::create_folder(&self.folder).and_then(|()| cache::replace(&path, contents));
+            files::create_folder(&self.folder).and_then(|()| cache::replace(&path, contents));
         if let Err(error) = written {
             let advice = "set ISOKERN_DUMP to a folder that can be written";
             WARNED

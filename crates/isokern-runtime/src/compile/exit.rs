@@ -119,31 +119,19 @@ fn wait_until_empty(state: MutexGuard<'_, State>) {
 
 /// Makes the end of this thread wait for the compilers, in case it is the end of the process.
 pub(super) fn watch_this_thread() {
-    #[cfg(unix)]
-    {
-        thread_local!(static WATCH: watch::Watch = const { watch::Watch });
-        _ = WATCH.try_with(|_| ());
-    }
+    thread_local!(static WATCH: watch::Watch = const { watch::Watch });
+    _ = WATCH.try_with(|_| ());
 }
 
-#[cfg(unix)]
 mod watch {
     use std::ffi::c_void;
     use std::sync::OnceLock;
 
     use super::{CHANGED, STATE, lock, process, wait_until_empty};
+    use crate::system::process::{ThreadEnd, before_main};
 
-    /// The main thread may return without ever having called isokern.
-    #[cfg(target_os = "linux")]
-    #[used]
-    // SAFETY: the section is a list of such functions, and this one needs nothing from `main`.
-    #[unsafe(link_section = ".init_array")]
-    static BEFORE_MAIN: extern "C" fn() = {
-        extern "C" fn watch_main_thread() {
-            super::watch_this_thread();
-        }
-        watch_main_thread
-    };
+    // The main thread may return without ever having called isokern.
+    before_main!(super::watch_this_thread);
 
     pub(super) struct Watch;
 
@@ -157,20 +145,12 @@ mod watch {
         }
     }
 
-    /// A thread's end runs the destructors of its keys, and `exit` does not.
     fn lift_at_thread_end() -> bool {
         extern "C" fn lift(_: *mut c_void) {
             lock(&STATE).holds -= 1;
             CHANGED.notify_all();
         }
-        static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-        let create = || {
-            let mut key = 0;
-            // SAFETY: the call only writes the key.
-            (unsafe { libc::pthread_key_create(&mut key, Some(lift)) } == 0).then_some(key)
-        };
-        // SAFETY: the key is never deleted, and its value is only compared with null.
-        let set = |key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) } == 0;
-        KEY.get_or_init(create).is_some_and(set)
+        static END: OnceLock<Option<ThreadEnd>> = OnceLock::new();
+        END.get_or_init(|| ThreadEnd::new(lift)).as_ref().is_some_and(ThreadEnd::watch)
     }
 }

@@ -137,13 +137,13 @@ impl Rehearsed {
         }
     }
 
-    /// For [`PTX`] or a level of `cpu`, by LLVM's name. It needs no such device.
+    /// For [`PTX`] or a level of `cpu`, by its label. It needs no such device.
     pub fn translate(&self, target: &str) -> Result<Image> {
         let (module, specialization) = (&self.module, self.specialization);
         let kernel = module.kernels[self.kernel].name.clone();
         let prepare =
             |tuning| isokern_ir::passes::prepare(module, self.kernel, &specialization, &tuning);
-        let translate = || match Target::ALL.into_iter().find(|level| level.cpu() == target) {
+        let translate = || match Target::ALL.into_iter().find(|level| level.label() == target) {
             Some(level) => exit::keep_out(|| crate::cpu::translate_for(level, prepare)),
             None => crate::cuda::translate_to_ptx(prepare),
         };

@@ -6,8 +6,8 @@ use isokern_ir::Module;
 use isokern_ir::passes::{Prepared, Tuning};
 
 use super::llvm::{Output, Toolchain};
-use super::loader;
 use super::run::Native;
+use super::{loader, processor};
 use crate::compile::{Compiler, Dump, join_image, split_image};
 use crate::driver::Code;
 use crate::{Error, ErrorKind, Result};
@@ -32,12 +32,12 @@ pub(crate) fn translate_for(
 
 impl Compiler for CpuCompiler {
     fn target(&self) -> &str {
-        self.target.cpu()
+        self.target.label()
     }
 
     fn ready_targets(&self) -> Vec<&'static str> {
-        let levels = Target::ALL.into_iter().skip_while(|&level| level != self.target);
-        levels.map(Target::cpu).collect()
+        let levels = processor::levels().skip_while(|&level| level != self.target);
+        levels.map(Target::label).collect()
     }
 
     fn toolchain(&self) -> Result<&str, &str> {
@@ -72,7 +72,7 @@ impl Compiler for CpuCompiler {
             [bytes, offset, stride] => Some((bytes, Some(Frames { offset, stride }))),
             _ => None,
         })?;
-        let code = loader::load(object).map_err(failed)?;
+        let code = loader::load(object, self.target.architecture()).map_err(failed)?;
         Ok(Box::new(Native { code, scratch_bytes, frames, messages: module.messages.clone() }))
     }
 }

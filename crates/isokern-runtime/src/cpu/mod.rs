@@ -30,9 +30,8 @@ use run::{Native, OnPool};
 /// The best level that this processor has, and why it interprets kernels, if it does.
 pub(crate) fn discover() -> Result<(Arc<dyn Driver>, Option<String>)> {
     let threads = threads()?;
-    let best = Target::ALL.into_iter().find(|&target| processor::supports(target).is_ok());
-    let Some(target) = best else {
-        let reason = processor::supports(Target::Baseline).err();
+    let Some(target) = processor::levels().find(|&level| processor::supports(level).is_ok()) else {
+        let reason = processor::check_system().err();
         return Ok((interpreter::driver(&processor::name()), reason));
     };
     let toolchain = Toolchain::get();
@@ -42,14 +41,14 @@ pub(crate) fn discover() -> Result<(Arc<dyn Driver>, Option<String>)> {
 
 type Level = (&'static str, Result<Arc<dyn Driver>, String>);
 
-/// Each level, if it can be compiled for.
+/// Each level of this architecture, if it can be compiled for.
 pub(crate) fn levels() -> Vec<Level> {
     let level = |target| {
         processor::supports(target)?;
         exit::keep_out(|| Ok(Toolchain::get().load())).map_err(|error| error.to_string())??;
         Ok(open(target, threads().map_err(|error| error.to_string())?))
     };
-    Target::ALL.map(|target| (target.name(), level(target))).into()
+    processor::levels().map(|target| (target.name(), level(target))).collect()
 }
 
 fn threads() -> Result<u32> {

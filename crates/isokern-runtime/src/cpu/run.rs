@@ -136,6 +136,7 @@ impl Shared<'_> {
 
     unsafe fn work(&self, scratch: *mut u8) {
         let _floats = crate::host::StandardFloats::enter();
+        processor::fence_instructions();
         let launch = Launch {
             group_count: self.group_count,
             items: self.geometry.items,

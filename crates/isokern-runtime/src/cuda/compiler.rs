@@ -14,6 +14,7 @@ use super::code::CudaCode;
 use super::context::Context;
 use crate::compile::{Compiler, Dump, join_image, split_image};
 use crate::driver::Code;
+use crate::system::libraries;
 use crate::{Error, ErrorKind, Result};
 
 /// What a GPU's cubins are for, and what makes them.
@@ -30,24 +31,9 @@ impl Identity {
     }
 }
 
-#[cfg(unix)]
 fn library(api: &Api) -> Option<String> {
-    use std::ffi::{CStr, OsStr};
-    use std::os::unix::ffi::OsStrExt;
-
-    // SAFETY: the call only fills in the structure, whose name lasts as long as the library.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        let is_known = libc::dladdr(api.init as *const c_void, &mut found) != 0;
-        (is_known && !found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
-    };
-    crate::compile::library_identity(OsStr::from_bytes(path.to_bytes()).as_ref()).ok()
-}
-
-#[cfg(not(unix))]
-fn library(_: &Api) -> Option<String> {
-    let folder = std::path::PathBuf::from(std::env::var_os("SystemRoot")?);
-    crate::compile::library_identity(&folder.join("System32/nvcuda.dll")).ok()
+    let path = libraries::holding(api.init as *const c_void);
+    crate::compile::library_identity(&path.or_else(|| libraries::of_windows("nvcuda.dll"))?).ok()
 }
 
 /// The PTX, and the words of its image.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::nodes::may_have_gpu;
 use super::selection::{Selection, Wanted};
 use super::{Backend, Capabilities, Capability, Device};
+use crate::system::nodes::may_have_gpu;
 use crate::{Error, Result, settings};
 
 /// Chooses devices as `ISOKERN_DEVICE` does, and passes over those that do not suit.

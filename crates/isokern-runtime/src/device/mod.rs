@@ -3,7 +3,6 @@
 mod backend;
 mod capability;
 mod filter;
-mod nodes;
 mod selection;
 
 use std::fmt;

@@ -6,6 +6,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::system::memory::physical;
 use crate::{Error, ErrorKind, Result, pool};
 
 static TAKEN: AtomicU64 = AtomicU64::new(0);
@@ -66,19 +67,6 @@ fn limit_files(groups: &str) -> Vec<String> {
         }
     }
     files
-}
-
-#[cfg(unix)]
-fn physical() -> Option<u64> {
-    // SAFETY: `sysconf` only reads settings.
-    let get = |name| u64::try_from(unsafe { libc::sysconf(name) }).ok();
-    get(libc::_SC_PHYS_PAGES)?.checked_mul(get(libc::_SC_PAGESIZE)?)
-}
-
-/// Windows commits what it hands out, so its allocator refuses by itself.
-#[cfg(not(unix))]
-fn physical() -> Option<u64> {
-    None
 }
 
 #[cfg(all(test, unix))]

@@ -4,58 +4,107 @@
 
 /// The standard mode, until it drops.
 pub(crate) struct StandardFloats {
-    #[cfg(target_arch = "x86_64")]
-    earlier: u32,
+    earlier: mode::Mode,
 }
 
-#[cfg(target_arch = "x86_64")]
 impl StandardFloats {
-    /// MXCSR as a process starts with it, and its bits that only record exceptions.
-    const STANDARD: u32 = 0x1f80;
-    const FLAGS: u32 = 0x3f;
-
     pub fn enter() -> Self {
-        let mut earlier = 0u32;
-        // SAFETY: the instruction only writes the variable.
-        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut earlier, options(nostack)) };
-        let this = Self { earlier };
-        this.change_to(Self::STANDARD);
+        let this = Self { earlier: mode::get() };
+        this.change_to(mode::STANDARD);
         this
     }
 
-    fn change_to(&self, mode: u32) {
-        if self.earlier & !Self::FLAGS != Self::STANDARD {
+    fn change_to(&self, mode: mode::Mode) {
+        if !mode::is_standard(self.earlier) {
             // SAFETY: the mode is the one that Rust assumes, or the one that the thread came with.
-            unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack)) };
+            unsafe { mode::set(mode) };
         }
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 impl Drop for StandardFloats {
     fn drop(&mut self) {
         self.change_to(self.earlier);
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-impl StandardFloats {
-    pub fn enter() -> Self {
-        Self {}
+/// MXCSR.
+#[cfg(target_arch = "x86_64")]
+mod mode {
+    pub type Mode = u32;
+    pub const STANDARD: Mode = 0x1f80;
+
+    /// The low bits only record exceptions.
+    pub fn is_standard(mode: Mode) -> bool {
+        mode & !0x3f == STANDARD
+    }
+
+    pub fn get() -> Mode {
+        let mut mode = 0;
+        // SAFETY: the instruction only writes the variable.
+        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack)) };
+        mode
+    }
+
+    pub unsafe fn set(mode: Mode) {
+        // SAFETY: the caller answers for the mode.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack)) };
     }
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+/// FPCR, which also chooses the format of halves.
+#[cfg(target_arch = "aarch64")]
+mod mode {
+    pub type Mode = u64;
+    pub const STANDARD: Mode = 0;
+
+    pub fn is_standard(mode: Mode) -> bool {
+        mode == STANDARD
+    }
+
+    pub fn get() -> Mode {
+        let mode;
+        // SAFETY: the instruction only writes the variable.
+        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) mode, options(nostack)) };
+        mode
+    }
+
+    pub unsafe fn set(mode: Mode) {
+        // SAFETY: the caller answers for the mode.
+        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) mode, options(nostack)) };
+    }
+}
+
+/// Elsewhere the thread's mode is left as it is.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod mode {
+    pub type Mode = u32;
+    pub const STANDARD: Mode = 0;
+
+    pub fn is_standard(_: Mode) -> bool {
+        true
+    }
+
+    pub fn get() -> Mode {
+        STANDARD
+    }
+
+    pub unsafe fn set(_: Mode) {}
+}
+
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[test]
 fn the_standard_mode_holds_for_a_while_and_then_the_threads_own() {
-    const FLUSHING: u32 = StandardFloats::STANDARD | 0x8040;
-    let mode = || StandardFloats::enter().earlier & !StandardFloats::FLAGS;
-    drop(StandardFloats { earlier: FLUSHING });
+    use std::hint::black_box;
+
+    let flushing = mode::STANDARD | if cfg!(target_arch = "x86_64") { 0x8040 } else { 1 << 24 };
+    let flushes = || black_box(black_box(f32::MIN_POSITIVE) / 2.0).to_bits() == 0;
+    drop(StandardFloats { earlier: flushing });
     let standard = StandardFloats::enter();
-    let within = mode();
+    let within = flushes();
     drop(standard);
-    let after = mode();
+    let after = flushes();
     // The test's thread may be used again.
     std::mem::forget(StandardFloats::enter());
-    assert_eq!([within, after], [StandardFloats::STANDARD, FLUSHING]);
+    assert_eq!([within, after], [false, true]);
 }

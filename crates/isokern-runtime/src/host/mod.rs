@@ -9,8 +9,8 @@ mod stream;
 pub(crate) use capacity::{Claim, total as memory_bytes};
 pub(crate) use copy::copy;
 pub(crate) use floats::StandardFloats;
+pub(crate) use memory::Addresses;
 pub use memory::HostMemory;
-pub(crate) use memory::{Addresses, prefer_huge_pages};
 pub(crate) use stream::fill;
 pub use stream::{HostStream, Runner};
 

@@ -13,7 +13,6 @@ mod memory;
 mod program;
 mod reports;
 mod rows;
-mod signals;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -27,6 +26,7 @@ use crate::compile::exit;
 use crate::driver::{Code, Compiler, Description, Discovery, Driver, Found, Memory, Stream};
 use crate::native::Source;
 use crate::sync::lock;
+use crate::system::signals;
 use crate::{MemoryKind, Result};
 
 const PLATFORM_VERSION: u32 = 0x0901;

@@ -12,9 +12,9 @@ use super::api::{self, Handle};
 use super::commands::{Address, Commands};
 use super::context::{Context, Object};
 use super::event::Event;
-use super::signals::keeping_handlers;
 use crate::compile::exit;
 use crate::sync::lock;
+use crate::system::signals::keeping_handlers;
 use crate::{Error, ErrorKind, Result};
 
 const BUILD_LOG: u32 = 0x1183;

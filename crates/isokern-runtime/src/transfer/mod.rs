@@ -19,7 +19,7 @@ pub use region::Region;
 
 use crate::buffer::{Access, Bytes, Elements};
 use crate::schedule::Work;
-use crate::{Buffer, BufferSlice, Error, ErrorKind, Event, MemoryKind, Queue, Result, host};
+use crate::{Buffer, BufferSlice, Error, ErrorKind, Event, MemoryKind, Queue, Result};
 
 impl Queue {
     /// Makes a buffer with a copy of `values`, and has finished reading them when it returns.
@@ -191,7 +191,7 @@ fn vector_for<T>(buffer: &BufferSlice<T>) -> Result<Vec<T>> {
         let message = format!("the host has no room to download {buffer:?}; take it in slices");
         Error::new(ErrorKind::OutOfMemory, message)
     })?;
-    host::prefer_huge_pages(values.spare_capacity_mut());
+    crate::system::memory::prefer_huge_pages(values.spare_capacity_mut());
     Ok(values)
 }
 

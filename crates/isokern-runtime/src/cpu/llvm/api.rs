@@ -3,9 +3,12 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::Once;
 
-use isokern_codegen::cpu::Target;
+use isokern_codegen::cpu::{Architecture, Target};
 use libloading::Library;
+
+use crate::system::libraries;
 
 type Ref = *mut c_void;
 type Text = *const c_char;
@@ -31,10 +34,6 @@ macro_rules! api {
 }
 
 api! {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
     LLVMContextCreate() -> Ref;
     LLVMContextDispose(Ref);
     LLVMContextSetDiagnosticHandler(Ref, unsafe extern "C" fn(Ref, Ref), Ref);
@@ -75,8 +74,47 @@ pub(in crate::cpu) enum Output {
     Object = 1,
 }
 
+/// LLVM's name for an architecture.
+pub(super) fn backend_name(architecture: Architecture) -> &'static str {
+    match architecture {
+        Architecture::X86_64 => "X86",
+        Architecture::Aarch64 => "AArch64",
+    }
+}
+
+/// LLVM's code generator for one architecture. A library may be built without it.
+struct Backend {
+    steps: [unsafe extern "C" fn(); 3],
+    started: Once,
+}
+
+impl Backend {
+    /// Only enters it in LLVM's list, which no thread may be reading meanwhile.
+    fn list(library: &Library, architecture: Architecture) -> Result<Self, String> {
+        let find = |part| {
+            let name = format!("LLVMInitialize{}{part}", backend_name(architecture));
+            // SAFETY: these functions take and give nothing.
+            let function = unsafe { library.get::<unsafe extern "C" fn()>(name.as_bytes()) };
+            function.map(|function| *function).map_err(|_| format!("this LLVM lacks {name}"))
+        };
+        let steps = [find("Target")?, find("TargetMC")?, find("AsmPrinter")?];
+        let list = find("TargetInfo")?;
+        // SAFETY: it may be called again if another user of LLVM has.
+        unsafe { list() };
+        Ok(Self { steps, started: Once::new() })
+    }
+
+    /// Put off, since only the making of a module needs another architecture than the host's.
+    fn start(&self) {
+        // SAFETY: they fill in this back end's own entry, and may be called again.
+        self.started.call_once(|| self.steps.iter().for_each(|step| unsafe { step() }));
+    }
+}
+
 pub(in crate::cpu) struct Llvm {
     api: Api,
+    x86_64: Result<Backend, String>,
+    aarch64: Result<Backend, String>,
 }
 
 impl Llvm {
@@ -85,20 +123,25 @@ impl Llvm {
         // SAFETY: loading runs the library's constructors, and LLVM's only set up its own state.
         let library = unsafe { Library::new(path) }.map_err(|error| error.to_string())?;
         // Unloading would run its destructors.
-        let api = Api::find(&std::mem::ManuallyDrop::new(library))?;
-        #[cfg(target_os = "linux")]
+        let library = std::mem::ManuallyDrop::new(library);
+        let api = Api::find(&library)?;
         // SAFETY: the function was found in this library, which is never unloaded.
-        unsafe {
-            super::destructors::forget_later_ones(path, api.LLVMContextCreate as _)
-        };
-        // SAFETY: they take nothing, and may be called again if another user of LLVM has.
-        unsafe {
-            (api.LLVMInitializeX86TargetInfo)();
-            (api.LLVMInitializeX86Target)();
-            (api.LLVMInitializeX86TargetMC)();
-            (api.LLVMInitializeX86AsmPrinter)();
+        unsafe { libraries::forget_later_destructors(path, api.LLVMContextCreate as _) };
+        let [x86_64, aarch64] =
+            [Architecture::X86_64, Architecture::Aarch64].map(|it| Backend::list(&library, it));
+        let llvm = Self { api, x86_64, aarch64 };
+        if let Some(host) = crate::cpu::processor::ARCHITECTURE {
+            llvm.start(host)?;
         }
-        Ok(Self { api })
+        Ok(llvm)
+    }
+
+    fn start(&self, architecture: Architecture) -> Result<(), String> {
+        let backend = match architecture {
+            Architecture::X86_64 => &self.x86_64,
+            Architecture::Aarch64 => &self.aarch64,
+        };
+        backend.as_ref().map(Backend::start).map_err(String::clone)
     }
 
     /// Each call has a context of its own, so threads may compile at once.
@@ -109,6 +152,7 @@ impl Llvm {
         target: Target,
         output: Output,
     ) -> Result<Vec<u8>, String> {
+        self.start(target.architecture())?;
         let api = &self.api;
         let [triple, cpu, passes] = [target.triple(), target.cpu(), passes]
             .map(|text| CString::new(text).expect("our own text has no NUL"));

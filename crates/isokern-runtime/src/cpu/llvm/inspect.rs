@@ -8,8 +8,10 @@ use object::Endianness;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, Sym, VersionTable};
 
+use super::api::backend_name;
 use super::find::{self, OLDEST};
 use crate::compile::library_identity;
+use crate::cpu::{loader, processor};
 
 /// A function that is new in the oldest LLVM that we accept.
 const NEW_SYMBOL: &str = "LLVMPointerTypeInContext";
@@ -39,14 +41,16 @@ impl Library {
 
 /// Touches only the few pages that a loader would need to find the symbols.
 fn check_exports(path: &Path) -> Result<(), Box<dyn Error>> {
+    let host = processor::ARCHITECTURE.ok_or("isokern has no code generator for this processor")?;
     // SAFETY: a library is replaced rather than changed, since the loader maps it too.
     let data = &*unsafe { memmap2::Mmap::map(&File::open(path)?) }?;
     let header = FileHeader64::<Endianness>::parse(data).ok();
     let is_library = |header: &&FileHeader64<_>| {
         let little = Endianness::Little;
-        (header.e_type(little), header.e_machine(little)) == (elf::ET_DYN, elf::EM_X86_64)
+        (header.e_type(little), header.e_machine(little)) == (elf::ET_DYN, loader::machine(host))
     };
-    let header = header.filter(is_library).ok_or("it is not a shared library for x86-64")?;
+    let foreign = || format!("it is not a shared library for {}", std::env::consts::ARCH);
+    let header = header.filter(is_library).ok_or_else(foreign)?;
     let endian = header.endian()?;
     let sections = header.sections(endian, data)?;
     let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
@@ -60,10 +64,8 @@ fn check_exports(path: &Path) -> Result<(), Box<dyn Error>> {
             None => symbols.iter().any(|symbol| symbol.name(endian, symbols.strings()) == Ok(name)),
         }
     };
-    match ["LLVMContextCreate", "LLVMInitializeX86Target", NEW_SYMBOL]
-        .into_iter()
-        .find(|n| !exports(n))
-    {
+    let backend = format!("LLVMInitialize{}Target", backend_name(host));
+    match ["LLVMContextCreate", &backend, NEW_SYMBOL].into_iter().find(|n| !exports(n)) {
         Some(NEW_SYMBOL) => Err(format!("it is older than LLVM {OLDEST}").into()),
         Some(name) => Err(format!("it lacks {name}").into()),
         None => Ok(()),

@@ -2,8 +2,6 @@
 //! kernel is not in the cache.
 
 mod api;
-#[cfg(target_os = "linux")]
-mod destructors;
 mod find;
 mod inspect;
 

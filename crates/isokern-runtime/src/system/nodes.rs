@@ -4,7 +4,7 @@
 const NODES: [&str; 6] = ["dri", "nvidia", "kfd", "dxg", "mali", "kgsl"];
 
 /// False only where there is certainly none.
-pub(super) fn may_have_gpu() -> bool {
+pub fn may_have_gpu() -> bool {
     let is_gpu = |entry: std::fs::DirEntry| {
         let name = entry.file_name();
         NODES.iter().any(|node| name.as_encoded_bytes().starts_with(node.as_bytes()))

@@ -38,16 +38,7 @@ fn action_of(signal: libc::c_int) -> Option<libc::sigaction> {
 
 #[cfg(target_os = "linux")]
 fn is_a_drivers(handler: libc::sighandler_t) -> bool {
-    // SAFETY: the call only fills in the structure, whose name lasts as long as the library.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        if libc::dladdr(std::ptr::without_provenance(handler), &mut found) == 0
-            || found.dli_fname.is_null()
-        {
-            return false;
-        }
-        std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy()
-    };
-    let file = path.rsplit('/').next().unwrap_or_default();
+    let path = super::libraries::holding(std::ptr::without_provenance(handler)).unwrap_or_default();
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
     ["libLLVM", "libclang", "libpocl"].iter().any(|name| file.starts_with(name))
 }

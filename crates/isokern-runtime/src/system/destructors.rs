@@ -17,6 +17,12 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 
 const IMPORT: &std::ffi::CStr = c"__cxa_atexit";
 
+/// The relocations that put an import's address in a word.
+const SLOTS: [u32; 2] = match cfg!(target_arch = "aarch64") {
+    true => [elf::R_AARCH64_JUMP_SLOT, elf::R_AARCH64_GLOB_DAT],
+    false => [elf::R_X86_64_JUMP_SLOT, elf::R_X86_64_GLOB_DAT],
+};
+
 extern "C" fn forget(
     _destructor: *mut c_void,
     _object: *mut c_void,
@@ -30,7 +36,7 @@ extern "C" fn forget(
 /// # Safety
 ///
 /// The file is loaded for good, and `function` is one of its own.
-pub(super) unsafe fn forget_later_ones(path: &Path, function: *const c_void) -> Option<()> {
+pub unsafe fn forget_later_destructors(path: &Path, function: *const c_void) -> Option<()> {
     // SAFETY: a library is replaced rather than changed, since the loader maps it too.
     let file = unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
     // SAFETY: the calls only look things up, and fill in the structure.
@@ -66,8 +72,7 @@ fn find_slot(file: &[u8], page_bytes: u64) -> Option<(u64, bool)> {
             let symbol = symbols.symbol(SymbolIndex(relocation.r_sym(LE, false) as usize))?;
             symbol.name(LE, symbols.strings())
         };
-        matches!(relocation.r_type(LE, false), elf::R_X86_64_JUMP_SLOT | elf::R_X86_64_GLOB_DAT)
-            && name() == Ok(IMPORT.to_bytes())
+        SLOTS.contains(&relocation.r_type(LE, false)) && name() == Ok(IMPORT.to_bytes())
     };
     // The short table of calls comes last.
     let tables = sections.iter().rev().filter_map(|section| section.rela(LE, file).ok()?);
