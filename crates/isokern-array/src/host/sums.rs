@@ -36,6 +36,7 @@ struct Sums<W> {
     input: Pointer<W>,
     output: Pointer<W>,
     is_exclusive: bool,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only AVX2 streams"))]
     streams: bool,
 }
 
@@ -77,10 +78,13 @@ impl<W: Word> Sums<W> {
     }
 
     /// Gives the total of `next`, which it reads meanwhile, so that memory is never idle.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut, reason = "only AVX2 writes lines"))]
     unsafe fn write(&self, mut range: Range<usize>, mut sum: W, mut next: Range<usize>) -> W {
         let mut total = W::from_low_bits(0);
         #[cfg(target_arch = "x86_64")]
         if size_of::<W>() >= 4 && is_x86_feature_detected!("avx2") {
+            use super::machine::LINE;
+
             let head = self.output.at(range.start).align_offset(LINE).min(range.len());
             let (first, per_line) = (range.start + head, LINE / size_of::<W>());
             let count = (range.end - first) / per_line * per_line;
@@ -122,8 +126,6 @@ impl<W: Word> Sums<W> {
     #[target_feature(enable = "avx2")]
     unsafe fn write_lines(&self, range: Range<usize>, start: W, other: usize) -> [W; 2] {
         use std::arch::x86_64::*;
-
-        use super::machine::LINE;
 
         use super::machine::prefetch;
 
