@@ -56,7 +56,7 @@ fn sums_and_scans_of_several_levels_do_not_either() -> Result {
 fn mixed(terms: &[&str], is_thorough: bool) -> Result {
     match terms.iter().map(|term| Device::select(term)).collect::<isokern::Result<Vec<_>>>() {
         Ok(devices) => assert_all_agree(&Context::new(devices)?, is_thorough),
-        Err(why) => cannot_run(&why.to_string()),
+        Err(why) => cannot_run(why.to_string()),
     }
 }
 

@@ -246,7 +246,7 @@ fn products(queue: &Queue, record: &mut Record) -> Result<()> {
         // Row 5000 is summed in chunks.
         let entry = |at: usize| {
             (
-                if at % 4 == 0 { 5000 } else { scrambled(at, 2) % 9001 },
+                if at.is_multiple_of(4) { 5000 } else { scrambled(at, 2) % 9001 },
                 scrambled(at, 3) % LEN,
                 at as f32 / 9999.0,
             )
