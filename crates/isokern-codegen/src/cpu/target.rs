@@ -75,6 +75,12 @@ impl Target {
         self == Target::Avx512
     }
 
+    /// LLVM would turn a comparison and a choice into `fminnm` or `fmaxnm`, which give a NaN for a
+    /// signalling one where the choice gives the other operand.
+    pub(super) fn selects_floats_as_bits(self) -> bool {
+        self == Target::Neon
+    }
+
     pub(super) fn converts_halves(self) -> bool {
         self != Target::Baseline
     }

@@ -53,6 +53,13 @@ impl Writer {
         if condition.is_true() {
             return a;
         }
+        if self.target.selects_floats_as_bits()
+            && matches!(a.ty.element, Element::Float | Element::Double)
+        {
+            let [x, y] = [a, b].map(|float| self.bits_of(float));
+            let chosen = self.select(condition, x, y);
+            return self.convert("bitcast", chosen, a.ty);
+        }
         self.with_mask([condition, a, b], |w, [c, a, b]| value!(w, a.ty, "select {c}, {a}, {b}"))
     }
 

@@ -70,7 +70,7 @@ fn a_kernel_becomes_neon_code_that_finds_its_table() {
            %i: i64 = global_id.x; %bytes: i64 = mul %i, 4i64; %at: ptr = offset %values, %bytes
            %table: ptr = data #0; %skip: i64 = and %bytes, 12i64; %from: ptr = offset %table, %skip
            %v: f32 = load %at; %factor: f32 = load %from; %product: f32 = fmul %v, %factor
-           %sum: f32 = fadd %product, %v; store %at, %sum; return
+           %sum: f32 = fadd %product, %v; %least: f32 = fmin %sum, 3.0f32; store %at, %least; return
          }}"
     );
     let module = isokern_ir::parse(&text.replace(';', "\n")).unwrap();
@@ -80,7 +80,8 @@ fn a_kernel_becomes_neon_code_that_finds_its_table() {
     let assembly =
         String::from_utf8(compile(&program.text, Target::Neon, Output::Assembly)).unwrap();
     let has = |name| assembly.lines().any(|line| line.contains(name) && line.contains(".4s"));
-    assert!(has("fmul") && has("fadd") && !has("fmla"), "{assembly}");
+    assert!(has("fmul") && has("fadd"), "{assembly}");
+    assert!(!has("fmla") && !has("fminnm"), "these would change the result: {assembly}");
 
     let object = compile(&program.text, Target::Neon, Output::Object);
     assert_eq!(link(&object, X86_64).unwrap_err().to_string(), "it is for another architecture");
