@@ -15,10 +15,27 @@ mod verify;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, ArgAction, Command, value_parser};
+use clap_complete::Shell;
 
 /// For a command that could not be carried out, as against 1 for a test that failed.
 const CANNOT_RUN: u8 = 2;
+
+const AFTER_HELP: &str = "\
+Examples:
+  isokern devices                  See what this machine has
+  isokern cc app.cu -o app         Build a HIP or CUDA program for every device
+  isokern check -- cargo test      Find races and memory faults, with no GPU
+  isokern verify -- ./app          Find a driver's wrong result
+
+Environment:
+  ISOKERN_DEVICE   cpu, check, gpu, cuda, vulkan or opencl; `:N` or `:text` picks one
+  ISOKERN_CACHE    The folder for compiled kernels, or `off`
+  ISOKERN_THREADS  How many threads `cpu` has
+  ISOKERN_LLVM     The LLVM library for `cpu`
+  NO_COLOR         Print no colours
+
+It exits with 0 on success, 1 if a case or a check failed, and 2 if it could not run.";
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -32,8 +49,15 @@ fn command() -> Command {
         .arg(flag("json", "Print one JSON object"))
         .args_conflicts_with_subcommands(true)
         .subcommand(Command::new("clear").about("Remove its entries, and nothing else"));
+    let completions = Command::new("completions")
+        .about("Print a script that completes this command in a shell")
+        .after_help("For bash, add this to ~/.bashrc:\n  source <(isokern completions bash)")
+        .arg(
+            Arg::new("shell").value_name("SHELL").required(true).value_parser(value_parser!(Shell)),
+        );
     Command::new("isokern")
-        .about("Kernels written in Rust, on the CPU and the GPU")
+        .about("Kernels written in Rust, HIP or CUDA, on the CPU and the GPU")
+        .after_help(AFTER_HELP)
         .version(env!("CARGO_PKG_VERSION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -46,6 +70,7 @@ fn command() -> Command {
             devices,
             selftest::command(),
             cache,
+            completions,
         ])
 }
 
@@ -62,6 +87,17 @@ fn run(out: &mut dyn Write) -> Result<ExitCode> {
             None => cache::show(out, options.get_flag("json")),
         },
         Some(("selftest", options)) => selftest::run(out, options),
+        Some(("completions", options)) => {
+            // It would panic if it could not write.
+            let (shell, mut script) = (options.get_one::<Shell>("shell"), Vec::new());
+            clap_complete::generate(
+                *shell.expect("it is required"),
+                &mut command(),
+                "isokern",
+                &mut script,
+            );
+            Ok(out.write_all(&script).map(|()| ExitCode::SUCCESS)?)
+        }
         _ => unreachable!("clap accepts only the commands above"),
     }
 }

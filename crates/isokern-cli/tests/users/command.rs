@@ -185,3 +185,37 @@ fn cache_follows_its_settings() {
         }
     }
 }
+
+#[test]
+fn each_shell_gets_a_script_and_bash_completes_with_it() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let output = isokern(&[], &["completions", shell]);
+        assert_eq!(output.code, 0);
+        assert_has(&output.out, &["selftest", "seeds"]);
+    }
+    let script = isokern(&[], &["completions", "bash"]).out
+        + "COMP_WORDS=(isokern check --see); COMP_CWORD=2; _isokern isokern --see check; echo ${COMPREPLY[*]}";
+    let completed = Command::new("bash").args(["-c", &script]).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(completed).unwrap(), "--seed --seeds\n");
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let cases: [&[&str]; 6] = [
+        &["devices"],
+        &["devices", "--json"],
+        &["cache"],
+        &["completions", "zsh"],
+        &["--help"],
+        &["selftest", "barriers::"],
+    ];
+    for arguments in cases {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_isokern"));
+        let output =
+            command.env("ISOKERN_DEVICE", "check").args(arguments).stdout(writer).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{arguments:?}");
+        assert!(matches!(output.status.code(), Some(0 | 2)), "{arguments:?}: {}", output.status);
+    }
+}
