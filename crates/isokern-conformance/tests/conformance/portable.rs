@@ -125,7 +125,9 @@ fn rounding_to_whole_numbers_is_exact() {
         [-1.5, -1.0, -0.5, -0.25, 0.0, 0.5, 0.75].map(|by| 2f64.powi(power) + by)
     });
     let numbers = near_powers.chain([0.49999999999999994, 1e-310, 1e300, f64::INFINITY, f64::NAN]);
-    let numbers = Vec::from_iter(numbers.flat_map(|x| [x, -x]));
+    let mut numbers = Vec::from_iter(numbers.flat_map(|x| [x, -x]));
+    // A whole group.
+    numbers.resize(numbers.len().next_multiple_of(1024), 0.0);
     let ops = [
         ("floor", Unary::Floor),
         ("ceil", Unary::Ceil),

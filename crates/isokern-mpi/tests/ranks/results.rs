@@ -18,11 +18,13 @@ pub fn operations_agree_with_one_device(world: &SimpleCommunicator, _: &Path) ->
     assert_eq!(context.own_parts(), world.rank() as usize..world.rank() as usize + 1);
     // Each rank checks a share, so that they do not all compile the same kernel at once.
     let mine = |index: usize| index % world.size() as usize == world.rank() as usize;
+    // Every variation runs with one number of ranks, and with any for a soak.
+    let is_thorough = world.size() == 3 || std::env::var_os("ISOKERN_TEST_SOAK").is_some();
     for (index, (name, operation)) in OPERATIONS.into_iter().enumerate() {
         let found =
-            Record::of(operation, &context, true).map_err(|why| format!("{name}: {why}"))?;
+            Record::of(operation, &context, is_thorough).map_err(|why| format!("{name}: {why}"))?;
         if mine(index) {
-            Record::of(operation, &alone, true)?.assert_agrees_with(&found, name);
+            Record::of(operation, &alone, is_thorough)?.assert_agrees_with(&found, name);
         }
     }
     Ok(assert_transforms_agree(&context, &alone)?)

@@ -58,8 +58,9 @@ fn errors_point_at_the_mistakes_and_nowhere_else() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compile/programs");
     let programs: Vec<_> = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(package(&programs)).args(["check", "--offline", "--bins", "--keep-going"]);
-    cargo.args(["--message-format=short", "--color=never", "--target-dir=target"]);
+    cargo.current_dir(package(&programs)).args(["build", "--offline", "--bins", "--keep-going"]);
+    // The command's tests build the same library in that folder, and then find it there.
+    cargo.args(["--message-format=short", "--color=never", "--target-dir=../outside/target"]);
     let output = String::from_utf8(cargo.output().unwrap().stderr).unwrap();
 
     assert!(output.contains("could not compile `programs`"), "{output}");
