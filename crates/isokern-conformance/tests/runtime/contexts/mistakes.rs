@@ -109,7 +109,7 @@ fn a_fault_in_one_part_marks_what_is_computed_from_it() -> Result {
     assert!(spoilt.clear_fault()?.is_some() && spoilt.get(0)? == 0);
     assert_refused(spoilt.gather(spoilt.positions() + 1).sum(), ErrorKind::Fault, "9000");
     context.wait()?;
-    let everywhere = (1 / (spoilt.positions() * 0)).eval()?;
+    let everywhere = (1 / (spoilt.positions() - spoilt.positions())).eval()?;
     assert_refused(context.wait(), ErrorKind::Fault, "zero");
     assert_refused(everywhere.sum_axis(0)?.parts_mut(), ErrorKind::InvalidArgument, "no axes");
     assert_refused(Array::<u8>::zeros(&context, 1 << 60), ErrorKind::OutOfMemory, "");
