@@ -22,6 +22,7 @@ mod plan;
 pub mod random;
 mod reduce;
 mod replace;
+mod room;
 mod scan;
 mod search;
 mod shape;

@@ -46,7 +46,7 @@ pub mod __private {
     pub use crate::lower::{Field, KernelDescription, Shape, Ty};
     pub use crate::methods::std_functions;
     pub use crate::recipe::{Described, Recipe};
-    pub use crate::storable::{ColumnReader, ColumnWriter, Form, Storable};
+    pub use crate::storable::{ColumnReader, ColumnWriter, Form, Host, Storable};
     pub use crate::twin::{
         Call, Callee, Declared, Description, Overload, Twin, probe, shadow, tag, tree,
     };

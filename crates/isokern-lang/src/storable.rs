@@ -39,13 +39,19 @@ impl Form {
     }
 }
 
+/// Has the host's copies of components.
+pub trait Host {
+    /// Collects at most `len` values, or none if there is no room. The failure is kept.
+    fn collect<V>(&mut self, len: usize, values: impl Iterator<Item = V>) -> Vec<V>;
+}
+
 /// Takes each column in turn.
-pub trait ColumnWriter {
+pub trait ColumnWriter: Host {
     fn write<E: Element>(&mut self, values: &[E]);
 }
 
 /// Gives each column in turn.
-pub trait ColumnReader {
+pub trait ColumnReader: Host {
     fn read<E: Element>(&mut self) -> Vec<E>;
 }
 
@@ -88,12 +94,15 @@ macro_rules! tuples {
             }
 
             fn __split(_values: &[Self], _columns: &mut impl ColumnWriter) {
-                $($part::__split(&Vec::from_iter(_values.iter().map(|it| it.$index)), _columns);)*
+                $(
+                    let part = _columns.collect(_values.len(), _values.iter().map(|it| it.$index));
+                    $part::__split(&part, _columns);
+                )*
             }
 
-            fn __join(len: usize, _columns: &mut impl ColumnReader) -> Vec<Self> {
-                let _parts = ($($part::__join(len, _columns),)*);
-                (0..len).map_while(|_at| Some(($(*_parts.$index.get(_at)?,)*))).collect()
+            fn __join(len: usize, columns: &mut impl ColumnReader) -> Vec<Self> {
+                let _parts = ($($part::__join(len, columns),)*);
+                columns.collect(len, (0..len).map_while(|_at| Some(($(*_parts.$index.get(_at)?,)*))))
             }
         }
     )*};

@@ -13,8 +13,8 @@ use mpi::ffi;
 
 use crate::failure;
 
-/// MPI counts bytes in an `int`. A chunk is also what a rank needs room for, to discard a message.
-const CHUNK_BYTES: usize = 64 << 20;
+/// MPI counts bytes in an `int`. A rank also keeps this much aside, untouched until it must discard a message.
+const CHUNK_BYTES: usize = 16 << 20;
 
 /// The tags.
 const MORE: c_int = 0;
@@ -50,6 +50,8 @@ pub struct Channel {
     /// For each rank, whether its goodbye has been received.
     has_left: Vec<bool>,
     has_said_goodbye: bool,
+    /// Takes the chunks that nothing else has room for.
+    bin: Vec<u8>,
 }
 
 // SAFETY: the handles are used only by a thread that MPI allows, which `link` sees to.
@@ -83,7 +85,8 @@ impl Channel {
             )?;
         }
         let has_left = (0..ranks).map(|other| other == rank).collect();
-        Ok(Self { communicator, rank, sending: Vec::new(), has_left, has_said_goodbye: false })
+        let (sending, bin) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES));
+        Ok(Self { communicator, rank, sending, has_left, has_said_goodbye: false, bin })
     }
 
     pub fn send(&mut self, to: usize, message: Vec<u8>) -> Result<()> {
@@ -147,8 +150,9 @@ impl Channel {
         message.take_if(|message| {
             message.try_reserve(len).is_err() && message.try_reserve_exact(len).is_err()
         });
-        let mut dropped = Vec::with_capacity(if message.is_some() { 0 } else { len });
-        let into = message.as_mut().unwrap_or(&mut dropped);
+        self.bin.clear();
+        let into = message.as_mut().unwrap_or(&mut self.bin);
+        assert!(len <= into.capacity() - into.len(), "only our chunks use the communicator");
         // SAFETY: there is room for the chunk, which is then initialised.
         unsafe {
             let (end, ignore) =

@@ -11,6 +11,7 @@ pub use crate::cpu::{HostFunction, Threads};
 use crate::grid::Shape;
 pub use crate::launch::{Argument, FieldArgument, Kernel};
 use crate::launch::{Bound, Compiled};
+pub use crate::queue::tape::{Tape, repeatable};
 pub use crate::queue::{Spanning, spanning_of, spanning_queue, together};
 use crate::schedule::{Launch, Work};
 pub use crate::transfer::Glance;

@@ -1,35 +1,15 @@
 //! Arrays from and to the host's memory.
 
-use isokern_lang::__private::{ColumnReader, ColumnWriter, Form};
-use isokern_lang::{Element, Storable};
+use isokern_lang::__private::Form;
+use isokern_lang::Storable;
 use isokern_macros::on_arrays;
 use isokern_runtime::{Queue, Result};
 
-use super::{Array, Columns};
+use super::{Array, columns};
 use crate::shape::{self, IntoShape};
-use crate::spread::{self, Team};
+use crate::spread::Team;
 use crate::tree::{Kind, Stored};
 use crate::{Expr, invalid};
-
-impl ColumnWriter for Columns<'_> {
-    fn write<E: Element>(&mut self, values: &[E]) {
-        self.write_next(|queue, first, memory| {
-            let own = &values[first..first + memory.len()];
-            queue.write(memory.as_slice_mut(), own)
-        });
-    }
-}
-
-impl ColumnReader for Columns<'_> {
-    fn read<E: Element>(&mut self) -> Vec<E> {
-        let Stored { queue, columns, spread, .. } = self.stored;
-        let read = |index: usize| match Team::of(queue) {
-            Some(team) => spread::collect(&team, &spread[index]),
-            None => queue.download(columns[index].as_slice()),
-        };
-        self.with_next(read).unwrap_or_default()
-    }
-}
 
 impl<T: Storable> Array<T> {
     /// A copy of the values, on one axis.
@@ -52,11 +32,7 @@ impl<T: Storable> Array<T> {
                 Err(invalid(format!("the shape {shape:?} takes {wanted} elements, not {given}")))
             }
         });
-        Self::made(queue, &shape, checked, |array| {
-            let mut columns = Columns::of(&array.stored);
-            T::__split(values, &mut columns);
-            columns.result
-        })
+        Self::made(queue, &shape, checked, |array| columns::write(&array.stored, values))
     }
 
     /// The values, which fill the shape in row-major order.
@@ -83,9 +59,7 @@ impl<T: Storable> Expr<T> {
             }
             _ => self.eval()?.stored,
         };
-        let mut columns = Columns::of(&stored);
-        let values = T::__join(tree.len(), &mut columns);
-        columns.result.map(|()| values)
+        columns::read(&stored)
     }
 
     /// Waits for the only element, and gives it.

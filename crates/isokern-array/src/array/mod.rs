@@ -1,6 +1,7 @@
 //! Arrays, which own their elements.
 
 mod buffers;
+mod columns;
 mod files;
 mod host;
 #[cfg(feature = "ndarray-0_17")]
@@ -11,9 +12,7 @@ mod view_mut;
 
 use std::marker::PhantomData;
 
-use isokern_lang::__private::ColumnWriter;
-use isokern_lang::{Element, Int, Number, Numeric, Storable};
-use isokern_runtime::library::Untyped;
+use isokern_lang::{Int, Number, Numeric, Storable};
 use isokern_runtime::{Error, Queue, Result};
 
 use crate::shape::{self, IntoShape};
@@ -28,7 +27,7 @@ pub use view_mut::ArrayViewMut;
 ///
 /// Its work goes to the queue that it was made on. Operators and most methods give an [`Expr`], which
 /// computes nothing until it is [assigned](Self::assign), [evaluated](Self::eval) or reduced. An array
-/// of [`Element`]s derefs to its buffer, so kernels take it as they take one.
+/// of [`Element`](isokern_lang::Element)s derefs to its buffer, so kernels take it as they take one.
 pub struct Array<T> {
     stored: Stored,
     element: PhantomData<fn() -> T>,
@@ -207,49 +206,6 @@ impl<T: Storable> Array<T> {
 
     /// Writes one value everywhere. That compiles nothing, and removes fault marks.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        struct Filler<'a>(Columns<'a>);
-
-        impl ColumnWriter for Filler<'_> {
-            fn write<E: Element>(&mut self, values: &[E]) {
-                self.0.write_next(|queue, _, memory| {
-                    queue.fill(memory.as_slice_mut(), values[0]).map(drop)
-                });
-            }
-        }
-
-        let mut filler = Filler(Columns::of(&self.stored));
-        T::__split(&[value], &mut filler);
-        filler.0.result
-    }
-}
-
-/// Hands out the columns of an array in turn, until an operation on one fails.
-struct Columns<'a> {
-    stored: &'a Stored,
-    next: usize,
-    result: Result<()>,
-}
-
-impl<'a> Columns<'a> {
-    fn of(stored: &'a Stored) -> Self {
-        Self { stored, next: 0, result: Ok(()) }
-    }
-
-    fn with_next<R>(&mut self, work: impl FnOnce(usize) -> Result<R>) -> Option<R> {
-        self.result.as_ref().ok()?;
-        self.next += 1;
-        work(self.next - 1).map_err(|error| self.result = Err(error)).ok()
-    }
-
-    /// `write` is given each piece that this process holds, with its first position.
-    fn write_next(&mut self, write: impl Fn(&Queue, usize, &mut Untyped) -> Result<()>) {
-        let stored = self.stored;
-        self.with_next(|index| {
-            let written = stored
-                .holdings(index)
-                .into_iter()
-                .try_for_each(|(first, queue, memory)| write(&queue, first, &mut memory?));
-            Team::of(&stored.queue).map_or(written.clone(), |team| team.note(&written))
-        });
+        columns::fill(&self.stored, value)
     }
 }

@@ -13,7 +13,11 @@ impl<T: Storable> Array<T> {
     pub fn from_ndarray<D: Dimension>(queue: &Queue, array: &ArrayRef<T, D>) -> Result<Self> {
         match array.as_slice() {
             Some(values) => Self::from_shape_slice(queue, array.shape(), values),
-            None => Self::from_shape_vec(queue, array.shape(), array.iter().copied().collect()),
+            None => Self::from_shape_vec(
+                queue,
+                array.shape(),
+                crate::room::collect(array.iter().copied())?,
+            ),
         }
     }
 }

@@ -11,6 +11,7 @@ use isokern_runtime::library::Untyped;
 
 use super::files::{NpyElement, dtype, failure};
 use crate::npy::{Opened, Problem, header_for, write_at};
+use crate::room::Room;
 use crate::spread::{Column, Local, Team};
 use crate::{Array, replace};
 
@@ -43,6 +44,7 @@ pub(super) fn load<T: NpyElement>(team: &Team, path: &Path) -> Result<(Array<T>,
     }
     let (array, mut data) = (Array::<T>::allocate(&team.queue, &shape)?, Vec::new());
     team.agree(for_chunks(team, &array.stored.spread[0], |part, position, mut chunk| {
+        data.make_room(chunk.len().saturating_sub(data.len()))?;
         data.resize(chunk.len(), 0);
         opened.read(position, &mut data).map_err(failed)?;
         team.queue_of(part).write(chunk.as_slice_mut(), &data)

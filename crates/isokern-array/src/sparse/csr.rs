@@ -8,6 +8,7 @@ use isokern_runtime::{ErrorKind, Queue, Result};
 
 use super::Scalar;
 use crate::invalid;
+use crate::room::{self, Room};
 
 /// A row, a column and a value.
 pub(super) type Triplet<T> = (usize, usize, T);
@@ -61,36 +62,29 @@ pub(super) fn check_triplet<T>(
     }
 }
 
-fn zeros<N: Number>(len: usize) -> Result<Vec<N>> {
-    let mut zeros = Vec::new();
-    let lack = |_| error(ErrorKind::OutOfMemory, format!("the host has no room for {len} rows"));
-    zeros.try_reserve_exact(len).map_err(lack)?;
-    zeros.resize(len, N::ZERO);
-    Ok(zeros)
-}
-
 impl<T: Scalar, I: Int> Csr<T, I> {
     /// Each row is sorted, and duplicates are summed in their order. The shape has been checked.
     pub fn from_triplets(shape: [usize; 2], triplets: Vec<Triplet<T>>) -> Result<Self> {
         triplets.iter().enumerate().try_for_each(|(at, it)| check_triplet(at, it, shape))?;
-        let mut ends = zeros::<usize>(shape[0] + 1)?;
+        let mut ends = room::filled(0, shape[0] + 1)?;
         triplets.iter().for_each(|it| ends[it.0 + 1] += 1);
         (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
-        let mut by_row = vec![(I::ZERO, T::default()); triplets.len()];
-        for (row, column, value) in triplets {
-            by_row[ends[row]] = (column.cast(), value);
+        let mut by_row = room::filled(0, triplets.len())?;
+        for (at, &(row, ..)) in triplets.iter().enumerate() {
+            by_row[ends[row]] = at;
             ends[row] += 1;
         }
 
-        let mut csr =
-            Self { shape, starts: zeros(ends.len())?, columns: Vec::new(), values: Vec::new() };
+        let (columns, values) = (room::empty(triplets.len())?, room::empty(triplets.len())?);
+        let mut csr = Self { shape, starts: room::filled(I::ZERO, ends.len())?, columns, values };
         let mut start = 0;
         for (row, &end) in ends[..shape[0]].iter().enumerate() {
             let entries = &mut by_row[std::mem::replace(&mut start, end)..end];
-            entries.sort_by_key(|entry| entry.0);
-            for alike in entries.chunk_by(|a, b| a.0 == b.0) {
-                csr.columns.push(alike[0].0);
-                csr.values.push(alike[1..].iter().fold(alike[0].1, |sum, entry| sum + entry.1));
+            entries.sort_unstable_by_key(|&at| (triplets[at].1, at));
+            for alike in entries.chunk_by(|&a, &b| triplets[a].1 == triplets[b].1) {
+                let (_, column, first) = triplets[alike[0]];
+                csr.columns.push(column.cast());
+                csr.values.push(alike[1..].iter().fold(first, |sum, &at| sum + triplets[at].2));
             }
             csr.starts[row + 1] = csr.values.len().cast();
         }
@@ -125,9 +119,9 @@ impl<T: Scalar, I: Int> Csr<T, I> {
         } else {
             return Ok(Self {
                 shape,
-                starts: starts.into(),
-                columns: columns.into(),
-                values: values.into(),
+                starts: room::copy(starts)?,
+                columns: room::copy(columns)?,
+                values: room::copy(values)?,
             });
         };
         Err(invalid(mistake))
@@ -148,19 +142,27 @@ impl<T: Scalar, I: Int> Csr<T, I> {
     }
 
     /// Adds some rows of another, with each entry in the column that `place` gives for its own.
-    fn append_rows(&mut self, other: &Self, rows: &Range<usize>, place: impl Fn(usize) -> usize) {
+    fn append_rows(
+        &mut self,
+        other: &Self,
+        rows: &Range<usize>,
+        place: impl Fn(usize) -> usize,
+    ) -> Result<()> {
         let (entries, before) = (other.entries(rows), self.values.len());
         let ends = other.starts[rows.start + 1..rows.end + 1].iter();
-        self.starts
-            .extend(ends.map(|end| (end.cast::<usize>() - entries.start + before).cast::<I>()));
-        self.columns
-            .extend(other.columns[entries.clone()].iter().map(|it| place(it.cast()).cast::<I>()));
-        self.values.extend(&other.values[entries]);
+        self.starts.try_extend(
+            ends.map(|end| (end.cast::<usize>() - entries.start + before).cast::<I>()),
+        )?;
+        self.columns.try_extend(
+            other.columns[entries.clone()].iter().map(|it| place(it.cast()).cast::<I>()),
+        )?;
+        self.values.try_extend(other.values[entries].iter().copied())?;
         self.shape[0] += rows.len();
+        Ok(())
     }
 
-    pub fn append(&mut self, other: &Self, place: impl Fn(usize) -> usize) {
-        self.append_rows(other, &(0..other.shape[0]), place);
+    pub fn append(&mut self, other: &Self, place: impl Fn(usize) -> usize) -> Result<()> {
+        self.append_rows(other, &(0..other.shape[0]), place)
     }
 
     /// Some of its rows, as a matrix with this many columns.
@@ -169,19 +171,18 @@ impl<T: Scalar, I: Int> Csr<T, I> {
         rows: &Range<usize>,
         columns: usize,
         place: impl Fn(usize) -> usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut block = Self::empty(columns);
-        block.append_rows(self, rows, place);
-        block
+        block.append_rows(self, rows, place).map(|()| block)
     }
 
     /// The first `len` elements of the diagonal that begins in this column.
-    pub fn diagonal(&self, column: usize, len: usize) -> Vec<T> {
-        let mut diagonal = vec![T::default(); len];
+    pub fn diagonal(&self, column: usize, len: usize) -> Result<Vec<T>> {
+        let mut diagonal = room::filled(T::default(), len)?;
         for (row, _, value) in self.triplets().filter(|it| it.0 + column == it.1) {
             diagonal[row] = diagonal[row] + value;
         }
-        diagonal
+        Ok(diagonal)
     }
 
     pub fn triplets(&self) -> impl Iterator<Item = Triplet<T>> {

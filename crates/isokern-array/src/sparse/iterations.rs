@@ -2,13 +2,17 @@
 
 use isokern_lang::{Float, Number};
 use isokern_runtime::Result;
+use isokern_runtime::library::Tape;
 
 use super::{Operator, Outcome, Scalar};
 use crate::function::stateless;
+use crate::spread::Team;
 use crate::{Array, Expr, assign, invalid, zip};
 
 pub(super) struct System<'a, T> {
     pub operator: &'a dyn Operator<T>,
+    /// Whether the operator always does the same.
+    pub is_fixed: bool,
     pub inverse_diagonal: Option<Array<T>>,
 }
 
@@ -18,8 +22,46 @@ pub(super) struct Status {
     pub failure: Option<Outcome>,
 }
 
-/// Improves the correction, which starts at zero.
-pub(super) type Iteration<'a, T> = Box<dyn FnMut(&mut Array<T>) -> Result<Status> + 'a>;
+/// The residual's square, a number that is usable only if the steps were, and their divisors.
+type Summary<T> = [T; 4];
+
+/// Improves the correction and writes the summary. It always works on the same arrays, which it owns or borrows.
+pub(super) type Step<'a, T> =
+    Box<dyn FnMut(&mut Array<T>, &mut Array<Summary<T>>) -> Result<()> + 'a>;
+
+pub(super) struct Iteration<'a, T> {
+    step: Step<'a, T>,
+    /// It starts at zero. Its small steps would be lost in `x`.
+    pub correction: Array<T>,
+    summary: Array<Summary<T>>,
+    may_record: bool,
+    /// Of the first step. Planning each anew would be most of a small system's time.
+    tape: Option<Tape>,
+}
+
+impl<'a, T: Scalar> Iteration<'a, T> {
+    pub fn new(system: &System<'_, T>, step: Step<'a, T>, x: &Array<T>) -> Result<Self> {
+        let (correction, summary) =
+            (Array::zeros(x.queue(), x.shape())?, Array::allocate(x.queue(), &[])?);
+        Ok(Self { step, correction, summary, may_record: system.is_fixed, tape: None })
+    }
+
+    pub fn advance(&mut self) -> Result<Status> {
+        let team = Team::of(self.summary.queue());
+        let mut step = || (self.step)(&mut self.correction, &mut self.summary);
+        match &self.tape {
+            // SAFETY: the step's arrays are as they were, since it lives on and is not called again.
+            Some(tape) => unsafe {
+                tape.play(|why| {
+                    team.as_ref().map_or(Err(why.clone()), |it| it.note::<()>(&Err(why)))
+                })?
+            },
+            None if std::mem::take(&mut self.may_record) => self.tape = Tape::record(step)?,
+            None => step()?,
+        }
+        self.summary.item().map(Status::of)
+    }
+}
 
 stateless! {
     InnerProducts[T: Scalar] |(a, b, c): (T, T, T)| -> [T; 2] { [a.__conjugate() * b, c.__conjugate() * b] }
@@ -27,7 +69,7 @@ stateless! {
     + COMMUTES
     First[T: Scalar] |pair: [T; 2]| -> T { pair[0] }
     Second[T: Scalar] |pair: [T; 2]| -> T { pair[1] }
-    Gathered[T: Scalar] |(a, b, c, d): (T, T, T, T)| -> [T; 4] { [a, b, c, d] }
+    Gathered[T: Scalar] |(a, b, c, d): (T, T, T, T)| -> Summary<T> { [a, b, c, d] }
 
     /// A step whose length is zero or no number is not taken, so that the iterate survives a failure.
     Advance[T: Scalar] |(from, length, direction): (T, T, T)| -> T {
@@ -46,21 +88,26 @@ fn advanced<T: Scalar>(from: &Array<T>, length: &Expr<T>, direction: Expr<T>) ->
     zip::<(T, T, T)>((from, length, direction)).map(Advance)
 }
 
-/// Waits for the residual's square, a number that is usable only if the steps were, and their divisors.
-fn status<T: Scalar>(
-    square: &Expr<T>,
-    lengths: &Expr<T>,
-    divisors: [&Expr<T>; 2],
-) -> Result<Status> {
-    let values =
-        zip::<(T, T, T, T)>((square, lengths, divisors[0], divisors[1])).map(Gathered).item()?;
-    let [square, lengths, first, second] = values.map(T::__magnitude);
-    let failure = if ![square, first, second].iter().all(|it| it.is_finite()) {
-        Some(Outcome::NotFinite)
-    } else {
-        (!lengths.is_finite() || lengths == T::Real::ZERO).then_some(Outcome::Breakdown)
-    };
-    Ok(Status { norm: square.cast::<f64>().sqrt(), failure })
+/// Ends a step, and keeps `next` as the `rho` of the one after it.
+fn conclude<T: Scalar>(
+    targets: (&mut Array<T>, &mut Array<Summary<T>>),
+    next: Expr<T>,
+    [square, lengths, first, second]: [&Expr<T>; 4],
+) -> Result<()> {
+    let summary = zip::<(T, T, T, T)>((square, lengths, first, second)).map(Gathered);
+    assign(targets, zip::<(T, Summary<T>)>((next, summary)))
+}
+
+impl Status {
+    fn of<T: Scalar>(summary: Summary<T>) -> Self {
+        let [square, lengths, first, second] = summary.map(T::__magnitude);
+        let failure = if ![square, first, second].iter().all(|it| it.is_finite()) {
+            Some(Outcome::NotFinite)
+        } else {
+            (!lengths.is_finite() || lengths == T::Real::ZERO).then_some(Outcome::Breakdown)
+        };
+        Self { norm: square.cast::<f64>().sqrt(), failure }
+    }
 }
 
 impl<T: Scalar> System<'_, T> {
@@ -95,31 +142,30 @@ impl<T: Scalar> System<'_, T> {
 pub(super) fn conjugate_gradients<'a, T: Scalar>(
     system: &'a System<'a, T>,
     mut r: Array<T>,
-) -> Result<Iteration<'a, T>> {
+) -> Result<Step<'a, T>> {
     let (mut p, mut q) =
         (system.preconditioned(&r).eval()?, Array::allocate(r.queue(), r.shape())?);
-    let (mut rho, _) = inner_products(&system.preconditioned(&r), &r, &r.view())?;
-    Ok(Box::new(move |x| {
+    let mut rho = inner_products(&system.preconditioned(&r), &r, &r.view())?.0.eval()?;
+    Ok(Box::new(move |x, summary| {
         q.assign(system.apply(&p)?)?;
         let (curvature, _) = inner_products(&p.view(), &q, &p.view())?;
         let alpha = &rho / &curvature;
         System::step((x, &mut r), &alpha, &p, &q)?;
         let (next, square) = inner_products(&system.preconditioned(&r), &r, &r.view())?;
         p.assign(system.preconditioned(&r) + &next / &rho * &p)?;
-        rho = next;
-        status(&square, &alpha, [&curvature; 2])
+        conclude((&mut rho, summary), next, [&square, &alpha, &curvature, &curvature])
     }))
 }
 
 pub(super) fn bicgstab<'a, T: Scalar>(
     system: &'a System<'a, T>,
     mut r: Array<T>,
-) -> Result<Iteration<'a, T>> {
+) -> Result<Step<'a, T>> {
     let (shadow, mut p) = (r.eval()?.view(), r.eval()?);
     let room = || Array::<T>::allocate(r.queue(), r.shape());
     let (mut direction, mut v, mut t) = (room()?, room()?, room()?);
-    let (mut rho, _) = inner_products(&shadow, &r, &r.view())?;
-    Ok(Box::new(move |x| {
+    let mut rho = inner_products(&shadow, &r, &r.view())?.0.eval()?;
+    Ok(Box::new(move |x, summary| {
         direction.assign(system.preconditioned(&p))?;
         v.assign(system.apply(&direction)?)?;
         let (slope, _) = inner_products(&shadow, &v, &v.view())?;
@@ -134,8 +180,7 @@ pub(super) fn bicgstab<'a, T: Scalar>(
 
         let (next, square) = inner_products(&shadow, &r, &r.view())?;
         p.assign(&r + &next / &rho * (&alpha / &omega) * (&p - &omega * &v))?;
-        rho = next;
-        status(&square, &(&alpha / &omega), [&slope, &size])
+        conclude((&mut rho, summary), next, [&square, &(&alpha / &omega), &slope, &size])
     }))
 }
 

@@ -10,6 +10,7 @@ use isokern_runtime::{Queue, Result};
 use super::csr::Csr;
 use super::{Format, Scalar};
 use crate::Array;
+use crate::room::{self, Room};
 
 /// The entries of a row that one item sums in order. Like [`CHUNK`], it decides a product's last bits.
 pub(super) const HEAD: usize = 32;
@@ -45,7 +46,7 @@ impl<T: Element, I: Int> Entries<T, I> {
     }
 
     fn download(&self) -> Result<Vec<(I, T)>> {
-        Ok(self.columns.to_vec()?.into_iter().zip(self.values.to_vec()?).collect())
+        room::collect(self.columns.to_vec()?.into_iter().zip(self.values.to_vec()?))
     }
 }
 
@@ -67,12 +68,13 @@ impl<T: Scalar, I: Int> Layout<T, I> {
     pub fn upload(queue: &Queue, csr: &Csr<T, I>) -> Result<Self> {
         let rows = csr.shape[0];
         let width = ell_width((0..rows).map(|row| csr.row(row).len()));
-        let mut ell = (vec![I::MAX; width * rows], vec![T::default(); width * rows]);
+        let mut ell =
+            (room::filled(I::MAX, width * rows)?, room::filled(T::default(), width * rows)?);
         let (mut rest, mut chunks) = (OnHost::default(), OnHost::default());
         let (mut starts, mut chunk_starts) = (vec![I::ZERO], vec![I::ZERO]);
         let append = |(columns, values): &mut OnHost<T, I>, start: usize, end: usize| {
-            columns.extend(&csr.columns[start..end]);
-            values.extend(&csr.values[start..end]);
+            columns.try_extend(csr.columns[start..end].iter().copied())?;
+            values.try_extend(csr.values[start..end].iter().copied())
         };
         for row in 0..rows {
             let entries = csr.row(row);
@@ -80,14 +82,14 @@ impl<T: Scalar, I: Int> Layout<T, I> {
             for (k, at) in (entries.start..after(width)).enumerate() {
                 (ell.0[k * rows + row], ell.1[k * rows + row]) = (csr.columns[at], csr.values[at]);
             }
-            append(&mut rest, after(width), after(HEAD));
+            append(&mut rest, after(width), after(HEAD))?;
             for start in (after(HEAD)..entries.end).step_by(CHUNK) {
-                rest.0.push((chunk_starts.len() - 1).cast());
-                rest.1.push(T::default());
-                append(&mut chunks, start, entries.end.min(start + CHUNK));
-                chunk_starts.push(chunks.0.len().cast());
+                rest.0.try_push((chunk_starts.len() - 1).cast())?;
+                rest.1.try_push(T::default())?;
+                append(&mut chunks, start, entries.end.min(start + CHUNK))?;
+                chunk_starts.try_push(chunks.0.len().cast())?;
             }
-            starts.push(rest.0.len().cast());
+            starts.try_push(rest.0.len().cast())?;
         }
         Ok(Self {
             shape: csr.shape,
@@ -109,7 +111,8 @@ impl<T: Scalar, I: Int> Layout<T, I> {
         let span = |starts: &[I], at: usize| {
             starts.get(at..at + 2).map_or(0..0, |it| it[0].cast()..it[1].cast())
         };
-        let (mut entries, mut own_starts) = (OnHost::default(), vec![I::ZERO]);
+        let mut entries = (room::empty(self.stored)?, room::empty(self.stored)?);
+        let mut own_starts = vec![I::ZERO];
         for row in 0..rows {
             entries
                 .extend((0..self.width).map(|k| ell[k * rows + row]).filter(|it| it.0 != I::MAX));
@@ -121,7 +124,7 @@ impl<T: Scalar, I: Int> Layout<T, I> {
                     }
                 }
             }
-            own_starts.push(entries.0.len().cast());
+            own_starts.try_push(entries.0.len().cast())?;
         }
         Ok(Csr { shape: self.shape, starts: own_starts, columns: entries.0, values: entries.1 })
     }

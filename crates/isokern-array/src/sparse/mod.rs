@@ -19,9 +19,9 @@ use std::sync::Arc;
 use isokern_lang::Int;
 use isokern_runtime::{Queue, Result};
 
-use crate::spread::Team;
-use crate::{Array, Expr, IntoExpr};
-use csr::{Csr, check_shape};
+use crate::spread::{Team, agreed};
+use crate::{Array, Expr, IntoExpr, room};
+use csr::{Csr, Triplet, check_shape};
 use layout::Layout;
 pub use market::Field;
 pub use scalar::Scalar;
@@ -83,7 +83,7 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
             return Self::spread(Spread::from_triplets(team, shape, triplets.into_iter()));
         }
         check_shape::<I>(queue, shape, shape[0])?;
-        Self::upload(queue, &Csr::from_triplets(shape, triplets.into_iter().collect())?)
+        Self::upload(queue, &Csr::from_triplets(shape, room::collect(triplets)?)?)
     }
 
     /// Row `r` has the entries from `offsets[r]` to `offsets[r + 1]`. They keep their order, and may
@@ -165,7 +165,7 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
         let [rows, columns] = self.shape();
         match &self.storage {
             Storage::Whole(layout) => {
-                Array::from_vec(self.queue(), layout.download()?.diagonal(0, rows.min(columns)))
+                Array::from_vec(self.queue(), layout.download()?.diagonal(0, rows.min(columns))?)
             }
             Storage::Spread(spread) => spread.diagonal(),
         }
@@ -174,8 +174,7 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     /// Every element, on two axes.
     pub fn to_dense(&self) -> Result<Array<T>> {
         let (mut dense, columns) = (Array::zeros(self.queue(), self.shape())?, self.shape()[1]);
-        let entries =
-            self.canonical()?.triplets().map(|it| (it.0 * columns + it.1, it.2)).collect();
+        let entries = self.listed(|(row, column, value)| (row * columns + column, value))?;
         let (places, values) = Array::from_vec(self.queue(), entries)?.unzip();
         if !places.is_empty() {
             dense.scatter(&places).assign(&values)?;
@@ -183,9 +182,12 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
         Ok(dense)
     }
 
-    /// With sorted rows, and no place twice.
-    fn canonical(&self) -> Result<Csr<T, I>> {
-        Csr::from_triplets(self.shape(), self.download()?.triplets().collect())
+    /// Something of each entry, in row-major order and with no place twice.
+    fn listed<E>(&self, of: impl Fn(Triplet<T>) -> E) -> Result<Vec<E>> {
+        let listed = room::collect(self.download()?.triplets())
+            .and_then(|triplets| Csr::<T, I>::from_triplets(self.shape(), triplets))
+            .and_then(|sorted| room::collect(sorted.triplets().map(of)));
+        agreed(self.queue(), listed)
     }
 }
 

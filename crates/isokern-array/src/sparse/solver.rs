@@ -6,10 +6,11 @@ use std::ops::ControlFlow;
 use isokern_lang::{Float, Int, Number};
 use isokern_runtime::Result;
 
-use super::iterations::{Iteration, Status, System, bicgstab, conjugate_gradients};
+use super::iterations::{Iteration, Status, Step, System, bicgstab, conjugate_gradients};
 use super::scalar::from_real;
 use super::{Scalar, SparseMatrix};
 use crate::function::stateless;
+use crate::operands::{INSIDE, Inside};
 use crate::{Array, Expr, IntoExpr, invalid, zip};
 
 /// A linear map that keeps the shape: a square [`SparseMatrix`], or a closure such as
@@ -17,11 +18,21 @@ use crate::{Array, Expr, IntoExpr, invalid, zip};
 pub trait Operator<T> {
     /// The map's value at `x`. The solver computes it before it changes `x`.
     fn apply(&self, x: &Array<T>) -> Result<Expr<T>>;
+
+    /// Whether `apply` only ever gives the same expression, and so need not be called again.
+    #[doc(hidden)]
+    fn __is_fixed(&self, _: Inside) -> bool {
+        false
+    }
 }
 
 impl<T: Scalar, I: Int> Operator<T> for SparseMatrix<T, I> {
     fn apply(&self, x: &Array<T>) -> Result<Expr<T>> {
         Ok(self * x)
+    }
+
+    fn __is_fixed(&self, _: Inside) -> bool {
+        true
     }
 }
 
@@ -150,7 +161,12 @@ impl<'a, T: Scalar> Solver<'a, T> {
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(&|x: &Array<T>| a.apply(x), Expr::operand(b), x, conjugate_gradients)
+        self.solve(
+            (&|x: &Array<T>| a.apply(x), a.__is_fixed(INSIDE)),
+            Expr::operand(b),
+            x,
+            conjugate_gradients,
+        )
     }
 
     /// Stabilised biconjugate gradients, for an operator with no symmetry.
@@ -160,15 +176,20 @@ impl<'a, T: Scalar> Solver<'a, T> {
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(&|x: &Array<T>| a.apply(x), Expr::operand(b), x, bicgstab)
+        self.solve(
+            (&|x: &Array<T>| a.apply(x), a.__is_fixed(INSIDE)),
+            Expr::operand(b),
+            x,
+            bicgstab,
+        )
     }
 
     fn solve(
         &mut self,
-        operator: &dyn Operator<T>,
+        (operator, is_fixed): (&dyn Operator<T>, bool),
         b: Expr<T>,
         x: &mut Array<T>,
-        start: for<'s> fn(&'s System<'s, T>, Array<T>) -> Result<Iteration<'s, T>>,
+        start: for<'s> fn(&'s System<'s, T>, Array<T>) -> Result<Step<'s, T>>,
     ) -> Result<Solution> {
         if self.tolerance.is_nan() || self.tolerance < 0.0 {
             return Err(invalid(format!("the tolerance {} is not zero or more", self.tolerance)));
@@ -180,7 +201,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
         // A copy, since it may be an expression of `x`.
         let b: Array<T> = b.then(|tree| tree.on(x.queue())).eval()?;
         let largest = b.norm_max()?;
-        let system = System { operator, inverse_diagonal: self.inverse_diagonal(x)? };
+        let system = System { operator, is_fixed, inverse_diagonal: self.inverse_diagonal(x)? };
         // Residuals and corrections are in units of this, so that their squares stay in range.
         let unit: T = from_real(largest.max(T::Real::MIN_POSITIVE));
         let residual_of = |x: &Array<T>| ((&b - system.apply(x)?) / unit).eval();
@@ -207,15 +228,13 @@ impl<'a, T: Scalar> Solver<'a, T> {
             if let Some(outcome) = outcome {
                 return Ok(Solution { outcome, iterations, residual });
             }
-            let mut iterate = start(&system, remainder)?;
-            // Its small steps would be lost in `x`.
-            let mut correction = Array::zeros(x.queue(), x.shape())?;
+            let mut iteration = Iteration::new(&system, start(&system, remainder)?, x)?;
             // Far below the precision, the estimate says nothing and its square would underflow.
             let wanted = if ended.is_none() { self.tolerance } else { self.tolerance / 4.0 };
             let target = wanted.max(residual * T::Real::EPSILON.cast::<f64>() / 16.0);
             (before, ended) = (residual, None);
             while ended.is_none() {
-                let Status { norm, failure } = iterate(&mut correction)?;
+                let Status { norm, failure } = iteration.advance()?;
                 iterations += 1;
                 ended = if (self.progress)(iterations, norm / size).is_break() {
                     Some(Outcome::Stopped)
@@ -225,7 +244,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
                     failure.or((iterations == most).then_some(Outcome::OutOfIterations))
                 };
             }
-            x.assign(zip::<(T, T)>((&*x, &correction * unit)).map(Corrected))?;
+            x.assign(zip::<(T, T)>((&*x, &iteration.correction * unit)).map(Corrected))?;
         }
     }
 

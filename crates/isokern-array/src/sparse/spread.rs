@@ -20,7 +20,7 @@ use crate::spread::{
     Bounds, Interiors, Local, Localiser, Locals, Operation, Pieces, Region, Rows, Team,
 };
 use crate::tree::Tree;
-use crate::{Array, Expr, assign};
+use crate::{Array, Expr, assign, room};
 
 const INTERIOR: usize = 1;
 
@@ -67,16 +67,16 @@ impl<T: Scalar, I: Int> Share<T, I> {
     ) -> Local<(Self, Range<usize>)> {
         let (own, inner) = (columns.range(part), interior(csr, &columns.range(part)));
         let outer = [0..inner.start, inner.end..csr.shape[0]];
-        let mut read = Vec::from_iter(
+        let mut read = room::collect(
             outer
                 .iter()
                 .flat_map(|rows| &csr.columns[csr.entries(rows)])
                 .map(|it| it.cast::<usize>()),
-        );
+        )?;
         read.sort_unstable();
         read.dedup();
         let upload = |rows: &Range<usize>, width, place: &dyn Fn(usize) -> usize| {
-            Layout::upload(queue, &csr.block(rows, width, place)).map(Arc::new)
+            Layout::upload(queue, &csr.block(rows, width, place)?).map(Arc::new)
         };
         let compact =
             |rows| upload(rows, read.len(), &|column| read.partition_point(|&it| it < column));
@@ -106,7 +106,7 @@ impl<T: Scalar, I: Int> Spread<T, I> {
 
         let asked = own.iter().map(|share| {
             let places = |(read, held): (Range<usize>, Range<usize>)| {
-                Vec::from_iter(share.read[read].iter().map(|it| it - held.start))
+                room::collect(share.read[read].iter().map(|it| it - held.start))
             };
             share.read_from.ranges().zip(columns.ranges()).map(places).collect()
         });
@@ -137,7 +137,7 @@ impl<T: Scalar, I: Int> Spread<T, I> {
                 let first = self.columns.range(part).start;
                 rows.append(&block.download()?, |at| {
                     if index == INTERIOR { first + at } else { share.read[at] }
-                });
+                })?;
             }
             Ok(rows)
         };

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use isokern_lang::recipe::Described;
-use isokern_runtime::library::{Untyped, error};
-use isokern_runtime::{ErrorKind, Result};
+use isokern_runtime::library::{Untyped, repeatable};
+use isokern_runtime::{Queue, Result};
 
-use super::link::{Purpose, TRAILER};
+use super::link::{Purpose, envelope};
 use super::{Column, Local, Piece, Region, Team};
 use crate::assign;
 use crate::tree::Tree;
@@ -16,11 +16,12 @@ pub(crate) struct Exchange<'a> {
     team: &'a Team,
     sends: BTreeMap<usize, Vec<Local<Untyped>>>,
     receives: BTreeMap<usize, Vec<Local<Untyped>>>,
+    has_sent: bool,
 }
 
 impl<'a> Exchange<'a> {
     pub fn new(team: &'a Team) -> Self {
-        Self { team, sends: BTreeMap::new(), receives: BTreeMap::new() }
+        Self { team, sends: BTreeMap::new(), receives: BTreeMap::new(), has_sent: false }
     }
 
     /// Each end is asked for only if its part is this process's.
@@ -34,27 +35,13 @@ impl<'a> Exchange<'a> {
             [true, true] => {
                 let queue =
                     if from == to { self.team.queue_of(to) } else { self.team.carrier_of(to) };
-                return self
-                    .write(to, target(), |target| source()?.copy_to(queue, target).map(drop));
+                return self.team.copy(queue, source(), (to, target()));
             }
             [true, false] => self.sends.entry(to).or_default().push(source()),
             [false, true] => self.receives.entry(from).or_default().push(target()),
             [false, false] => {}
         }
         Ok(())
-    }
-
-    /// A target that could not be written is marked, as by a fault.
-    fn write(
-        &self,
-        part: usize,
-        target: Local<Untyped>,
-        write: impl FnOnce(&Untyped) -> Local<()>,
-    ) -> Result<()> {
-        let outcome = target.and_then(|target| {
-            write(&target).inspect_err(|why| target.spoil(self.team.queue_of(part), why))
-        });
-        self.team.note(&outcome)
     }
 
     /// How many moves end here and have yet to arrive.
@@ -128,56 +115,90 @@ impl<'a> Exchange<'a> {
 
     /// Sends what other ranks wait for.
     pub fn start(&mut self) -> Result<()> {
-        let (Some(post), part) = (self.team.post(), self.team.own().start) else { return Ok(()) };
-        for (to, sources) in std::mem::take(&mut self.sends) {
-            let message = sources.into_iter().collect::<Local<Vec<_>>>().and_then(|sources| {
-                let sources = Vec::from_iter(sources.iter().map(Untyped::bytes));
-                let mut message = zeros(sources.iter().map(Untyped::len).sum())?;
-                let mut rest = &mut message[..];
-                for source in sources {
-                    let own = rest.split_off_mut(..source.len()).expect("it has room for all");
-                    self.team.queue_of(part).read(source.as_slice(), own)?;
-                }
-                Ok(message)
-            });
-            self.team.note(&message)?;
-            self.team.note(&post.send(to, Purpose::Elements, message))?;
+        if self.sends.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let (team, sends) = (self.team.clone(), std::mem::take(&mut self.sends));
+        self.has_sent = true;
+        repeatable(move || sends.iter().try_for_each(|(&to, sources)| team.send(to, sources)))
     }
 
     /// After this, work may read what was to arrive.
     pub fn finish(&mut self) -> Result<()> {
         self.start()?;
-        let (Some(post), part) = (self.team.post(), self.team.own().start) else { return Ok(()) };
-        for (from, targets) in std::mem::take(&mut self.receives) {
-            let message = post.receive(from, Purpose::Elements).and_then(|message| {
-                let lengths = targets.iter().map(|it| Ok(it.clone()?.bytes().len()));
-                let is_whole = lengths.sum::<Local<usize>>()? == message.len();
-                if is_whole { Ok(message) } else { Err(post.out_of_step(from)) }
-            });
-            let mut rest = message.as_deref().map_err(Clone::clone);
-            for target in targets {
-                self.write(part, target, |target| {
-                    let mut bytes = target.bytes();
-                    let own = rest.as_mut().map_err(|why| why.clone())?.split_off(..bytes.len());
-                    self.team
-                        .carrier_of(part)
-                        .write(bytes.as_slice_mut(), own.expect("its length was checked"))
-                })?;
-            }
+        if !std::mem::take(&mut self.has_sent) && self.receives.is_empty() {
+            return Ok(());
         }
-        post.link.flush();
-        Ok(())
+        let (team, receives) = (self.team.clone(), std::mem::take(&mut self.receives));
+        repeatable(move || {
+            receives.iter().try_for_each(|(&from, targets)| team.receive(from, targets))?;
+            team.post().inspect(|post| post.link.flush());
+            Ok(())
+        })
     }
 }
 
-/// Bytes for a message.
-fn zeros(len: usize) -> Local<Vec<u8>> {
-    let lack = |()| {
-        error(ErrorKind::OutOfMemory, format!("the host has no room for a message of {len} bytes"))
-    };
-    let mut bytes = bytemuck::try_zeroed_vec(len + TRAILER).map_err(lack)?;
-    bytes.truncate(len);
-    Ok(bytes)
+impl Team {
+    /// Between this process's parts.
+    pub(super) fn copy(
+        &self,
+        queue: &Queue,
+        source: Local<Untyped>,
+        (part, target): (usize, Local<Untyped>),
+    ) -> Result<()> {
+        let (team, queue) = (self.clone(), queue.clone());
+        repeatable(move || {
+            team.write(part, &target, |target| source.clone()?.copy_to(&queue, target).map(drop))
+        })
+    }
+
+    /// A target that could not be written is marked, as by a fault.
+    fn write(
+        &self,
+        part: usize,
+        target: &Local<Untyped>,
+        write: impl FnOnce(&Untyped) -> Local<()>,
+    ) -> Result<()> {
+        let outcome = target.as_ref().map_err(Clone::clone).and_then(|target| {
+            write(target).inspect_err(|why| target.spoil(self.queue_of(part), why))
+        });
+        self.note(&outcome)
+    }
+
+    fn send(&self, to: usize, sources: &[Local<Untyped>]) -> Result<()> {
+        let (post, queue) = (self.post().expect("it has ranks"), self.queue_of(self.own().start));
+        let message = bytes_in(sources).and_then(|len| {
+            let mut message = envelope(len)?;
+            message.resize(len, 0);
+            let mut rest = &mut message[..];
+            for source in sources.iter().flatten().map(Untyped::bytes) {
+                let own = rest.split_off_mut(..source.len()).expect("it has room for all");
+                queue.read(source.as_slice(), own)?;
+            }
+            Ok(message)
+        });
+        self.note(&message)?;
+        self.note(&post.send(to, Purpose::Elements, message))
+    }
+
+    fn receive(&self, from: usize, targets: &[Local<Untyped>]) -> Result<()> {
+        let (post, part) = (self.post().expect("it has ranks"), self.own().start);
+        let message = post.receive(from, Purpose::Elements).and_then(|message| {
+            let is_whole = bytes_in(targets)? == message.len();
+            if is_whole { Ok(message) } else { Err(post.out_of_step(from)) }
+        });
+        let mut rest = message.as_deref().map_err(Clone::clone);
+        targets.iter().try_for_each(|target| {
+            self.write(part, target, |target| {
+                let mut bytes = target.bytes();
+                let own = rest.as_mut().map_err(|why| why.clone())?.split_off(..bytes.len());
+                self.carrier_of(part)
+                    .write(bytes.as_slice_mut(), own.expect("its length was checked"))
+            })
+        })
+    }
+}
+
+fn bytes_in(all: &[Local<Untyped>]) -> Local<usize> {
+    all.iter().map(|it| it.as_ref().map(|it| it.len() * it.size()).map_err(Clone::clone)).sum()
 }

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use bytemuck::Pod;
 use isokern_runtime::library::error;
 use isokern_runtime::{Error, ErrorKind, Result};
 
 use super::Local;
 use crate::invalid;
+use crate::room::{self, Room};
 
 /// Carries bytes between ranks. Those from one rank to another arrive in their order.
 pub trait Link: Send + Sync {
@@ -47,8 +49,24 @@ const KINDS: [ErrorKind; 9] = [
     ErrorKind::Driver,
 ];
 
-/// What a sender should leave room for.
-pub(super) const TRAILER: usize = 2;
+/// What follows a message's contents: its status and its purpose.
+const TRAILER: usize = 2;
+
+/// Room for a message with this many bytes.
+pub(super) fn envelope(len: usize) -> Local<Vec<u8>> {
+    room::empty(len + TRAILER)
+}
+
+/// A message that holds these values.
+pub(super) fn message_of<E: Pod>(values: &[E]) -> Local<Vec<u8>> {
+    let mut message = envelope(size_of_val(values))?;
+    message.extend_from_slice(bytemuck::cast_slice(values));
+    Ok(message)
+}
+
+pub(super) fn values_of<E: Pod>(message: &[u8]) -> Local<Vec<E>> {
+    room::collect(message.chunks_exact(size_of::<E>()).map(bytemuck::pod_read_unaligned))
+}
 
 pub(super) struct Post {
     pub link: Box<dyn Link>,
@@ -92,10 +110,11 @@ impl Post {
         while blocks.len() < ranks {
             let (distance, count) = (blocks.len(), blocks.len().min(ranks - blocks.len()));
             let (to, from) = ((rank + ranks - distance) % ranks, (rank + distance) % ranks);
-            let sent = self.send(to, Purpose::Agreement, Ok(join(&blocks[..count])));
+            let sent = self.send(to, Purpose::Agreement, join(&blocks[..count]));
             let received = self.receive(from, Purpose::Agreement).and_then(|joined| {
                 sent?;
-                split(&joined).filter(|it| it.len() == count).ok_or_else(|| self.out_of_step(from))
+                let found = split(&joined).filter(|it| it.len() == count);
+                found.ok_or_else(|| self.out_of_step(from))?.into_iter().map(room::copy).collect()
             });
             blocks.extend(received.unwrap_or_else(|why| vec![self.encode(Err(why)); count]));
         }
@@ -105,6 +124,7 @@ impl Post {
     }
 
     fn encode(&self, contents: Local<Vec<u8>>) -> Vec<u8> {
+        let contents = contents.and_then(|mut bytes| bytes.make_room(TRAILER).map(|()| bytes));
         let (mut bytes, status) = match contents {
             Ok(bytes) => (bytes, 0),
             Err(why) => {
@@ -134,21 +154,20 @@ fn decode(mut bytes: Vec<u8>) -> Local<Vec<u8>> {
     }
 }
 
-fn join(blocks: &[Vec<u8>]) -> Vec<u8> {
-    let mut joined =
-        Vec::with_capacity(blocks.iter().map(|it| it.len() + 8).sum::<usize>() + TRAILER);
+fn join(blocks: &[Vec<u8>]) -> Local<Vec<u8>> {
+    let mut joined = envelope(blocks.iter().map(|it| it.len() + 8).sum())?;
     for block in blocks {
         joined.extend((block.len() as u64).to_le_bytes());
         joined.extend(block);
     }
-    joined
+    Ok(joined)
 }
 
-fn split(mut joined: &[u8]) -> Option<Vec<Vec<u8>>> {
+fn split(mut joined: &[u8]) -> Option<Vec<&[u8]>> {
     let mut blocks = Vec::new();
     while let Some((len, rest)) = joined.split_first_chunk() {
         let (block, rest) = rest.split_at_checked(u64::from_le_bytes(*len) as usize)?;
-        blocks.push(block.to_vec());
+        blocks.push(block);
         joined = rest;
     }
     Some(blocks)

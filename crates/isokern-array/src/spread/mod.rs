@@ -34,7 +34,7 @@ pub use parts::{Part, PartMut};
 pub(crate) use pieces::{Piece, Pieces};
 pub(crate) use region::{Line, Region};
 pub(crate) use store::{launch, owned_pieces};
-pub(crate) use team::Team;
+pub(crate) use team::{Lists, Team, agreed};
 pub(crate) use transfers::{collect, copy};
 
 /// What may have failed in this process alone.

@@ -5,16 +5,14 @@ use isokern_runtime::library::Untyped;
 use isokern_runtime::{Queue, Result};
 
 use super::pieces::spoil;
-use super::{Column, Exchange, Local, Locals, Pieces, Team};
+use super::{Column, Exchange, Lists, Local, Locals, Pieces, Team};
 use crate::plan::Job;
+use crate::room::{self, Room};
 use crate::tree::Tree;
 use crate::{Array, Expr, assign};
 
 /// The position of an element that is not wanted.
 pub(super) const NOWHERE: usize = usize::MAX;
-
-/// For each own part, a list for every part.
-type Lists = Vec<Vec<Vec<usize>>>;
 
 fn row(queue: &Queue, ty: Described, memory: Untyped) -> Tree {
     Tree::column([memory.len()][..].into(), Some(queue), ty, memory)
@@ -46,7 +44,7 @@ pub(super) fn download(team: &Team, positions: &Tree, pieces: &Pieces) -> Result
 fn deliver(
     team: &Team,
     ty: Described,
-    [sent, received]: [&Lists; 2],
+    [sent, received]: [&Lists<usize>; 2],
     source: impl Fn(usize, &[usize]) -> Local<Untyped>,
 ) -> Result<Vec<Local<Untyped>>> {
     let ([size, align], mut exchange, first) = (ty.layout(), Exchange::new(team), team.own().start);
@@ -78,19 +76,19 @@ pub(super) fn gather(
     pieces: &Pieces,
 ) -> Result<Locals> {
     let (bounds, first, flat) = (team.natural_bounds(source), team.own().start, source.flatten()?);
-    let lists = download(team, positions, pieces)?;
-    let mut asked: Lists = vec![vec![Vec::new(); team.parts()]; team.own().len()];
-    // The owner of each element, and its place among what the piece's part asks of that.
-    let places = Vec::from_iter(pieces.own(team).zip(lists).map(|(piece, list)| {
-        let place = |position: usize| {
-            let owner = (position != NOWHERE).then(|| bounds.owner(position))?;
-            let list = &mut asked[piece.part - first][owner];
-            list.push(position - bounds.range(owner).start);
-            Some((owner, list.len() - 1))
-        };
-        Vec::from_iter(list.into_iter().map(place))
-    }));
-    let wanted = team.all_to_all(asked.clone())?;
+    let (mut lists, mut asked) = (download(team, positions, pieces)?, team.empty_lists());
+    // Each position gives way to its place among what the piece's part asks of its owner, and that owner.
+    let sorted = pieces.own(team).zip(&mut lists).try_for_each(|(piece, list)| {
+        list.iter_mut().filter(|it| **it != NOWHERE).try_for_each(|position| {
+            let owner = bounds.owner(*position);
+            let (list, within) =
+                (&mut asked[piece.part - first][owner], *position - bounds.range(owner).start);
+            *position = list.len() * team.parts() + owner;
+            list.try_push(within)
+        })
+    });
+    let copy = |lists: &Vec<Vec<usize>>| lists.iter().map(|list| room::copy(list)).collect();
+    let wanted = team.all_to_all(sorted.and_then(|()| asked.iter().map(copy).collect()))?;
     let held = team.own_rows(&flat, &bounds)?;
     let arrived = deliver(team, ty, [&wanted, &asked], |owner, list| {
         let elements = held[owner - first]
@@ -98,7 +96,7 @@ pub(super) fn gather(
             .ok_or_else(|| crate::invalid("the ranks are out of step".into()))?;
         packed(team.queue_of(owner), ty, &elements?, list)
     })?;
-    let locals = pieces.own(team).zip(places).map(|(piece, places)| {
+    let locals = pieces.own(team).zip(lists).map(|(piece, mut places)| {
         let (queue, own) = (team.queue_of(piece.part), piece.part - first);
         let starts = super::Bounds::of_lengths(asked[own].iter().map(Vec::len));
         let mut memory = arrived[own].clone()?;
@@ -106,10 +104,11 @@ pub(super) fn gather(
             memory = Untyped::allocate(queue, 1, memory.size(), ty.layout()[1])?;
             memory.fill(queue, &[0])?;
         }
-        let place =
-            |it: Option<(usize, usize)>| it.map_or(0, |(owner, at)| starts.range(owner).start + at);
-        at(queue, &row(queue, ty, memory), &Vec::from_iter(places.into_iter().map(place)))?
-            .reshape(&piece.region.shape())
+        for place in &mut places {
+            let (at, owner) = (*place / team.parts(), *place % team.parts());
+            *place = if *place == NOWHERE { 0 } else { starts.range(owner).start + at };
+        }
+        at(queue, &row(queue, ty, memory), &places)?.reshape(&piece.region.shape())
     });
     Ok(locals.collect())
 }
@@ -123,18 +122,18 @@ pub(super) fn scatter(
     through: Option<recipe::Function>,
 ) -> Result<()> {
     let first = team.own().start;
-    let mut places: Lists = vec![vec![Vec::new(); team.parts()]; team.own().len()];
-    let mut taken = places.clone();
-    for (piece, positions) in pieces.own(team).zip(&positions) {
-        for (index, &position) in positions.iter().enumerate() {
+    let (mut places, mut taken) = (team.empty_lists(), team.empty_lists());
+    let sorted = pieces.own(team).zip(positions).try_for_each(|(piece, positions)| {
+        for (index, position) in positions.into_iter().enumerate() {
             let owner = target.bounds.as_ref().map(|bounds| bounds.owner(position));
             for owner in owner.map_or(0..team.parts(), |owner| owner..owner + 1) {
-                places[piece.part - first][owner].push(position - target.held(owner).start);
-                taken[piece.part - first][owner].push(index);
+                places[piece.part - first][owner].try_push(position - target.held(owner).start)?;
+                taken[piece.part - first][owner].try_push(index)?;
             }
         }
-    }
-    let places = team.all_to_all(places)?;
+        Ok(())
+    });
+    let places = team.all_to_all(sorted.map(|()| places))?;
     let arrived = deliver(team, ty, [&taken, &places], |part, list| {
         let queue = team.queue_of(part);
         packed(queue, ty, &row(queue, ty, values.memory(part)?), list)
@@ -145,7 +144,7 @@ pub(super) fn scatter(
             let held = row(queue, ty, memory);
             let store = || {
                 let (target, values) =
-                    (at(queue, &held, &places.concat())?, row(queue, ty, values?));
+                    (at(queue, &held, &room::concat(&places)?)?, row(queue, ty, values?));
                 assign::launch(queue, Job { through, ..Job::store(&target, &values) })
             };
             store().inspect_err(|why| spoil(queue, &held, why))

@@ -9,9 +9,15 @@ use bytemuck::Pod;
 use isokern_runtime::library::{Spanning, spanning_of, spanning_queue};
 use isokern_runtime::{Device, Error, Queue, Result};
 
-use super::link::{Link, Post, Purpose};
+use super::link::{Link, Post, Purpose, message_of, values_of};
 use super::{Bounds, Local};
 use crate::invalid;
+
+/// Lists of no more than this are taken to fit, as all small allocations are. That saves a round of messages.
+const SHORT_BYTES: usize = 64 << 10;
+
+/// For each own part, a list for every part.
+pub(crate) type Lists<E> = Vec<Vec<Vec<E>>>;
 
 /// What contexts that differ only in their weights share.
 pub(super) struct Members {
@@ -178,11 +184,26 @@ impl Team {
         Ok(())
     }
 
-    /// Takes a list for each own part, and gives those of all parts. Any rank's failure is everyone's.
+    /// Takes a short list for each own part, and gives those of all parts. Any rank's failure is everyone's.
     pub fn all_gather<E: Pod>(&self, own: Local<Vec<Vec<E>>>) -> Result<Vec<Vec<E>>> {
         let Some(post) = self.post() else { return own };
-        let own = own.map(|own| bytemuck::cast_slice(&own[0]).to_vec());
-        Ok(self.members().agree(post, own)?.iter().map(|it| from_bytes(it)).collect())
+        let all = self.members().agree(post, own.and_then(|own| message_of(&own[0])))?;
+        all.into_iter().map(|message| values_of(&message)).collect()
+    }
+
+    /// The same for lists of any length, `len` in all, which `join` makes into the result.
+    pub fn all_gather_long<E: Pod, T>(
+        &self,
+        len: usize,
+        own: Local<Vec<Vec<E>>>,
+        join: impl FnOnce(Vec<Vec<E>>) -> Local<T>,
+    ) -> Result<T> {
+        self.agree_on_room::<E, T>(len, self.all_gather(own).and_then(join))
+    }
+
+    /// Agrees on what could only have failed for lack of room for this many elements.
+    pub fn agree_on_room<E, T>(&self, len: usize, outcome: Local<T>) -> Result<T> {
+        if len.saturating_mul(size_of::<E>()) > SHORT_BYTES { self.agree(outcome) } else { outcome }
     }
 
     /// Gives the outcome if all ranks succeeded.
@@ -214,30 +235,39 @@ impl Team {
         }
     }
 
-    /// Takes each own part's list for every part, and gives each own part's list from every part. One
-    /// that does not arrive is empty, and its failure is noted.
-    pub fn all_to_all<E: Pod>(&self, mut lists: Vec<Vec<Vec<E>>>) -> Result<Vec<Vec<Vec<E>>>> {
+    /// Takes each own part's list for every part, and gives each own part's list from every part. Any
+    /// rank's failure is everyone's.
+    pub fn all_to_all<E: Pod>(&self, lists: Local<Lists<E>>) -> Result<Lists<E>> {
         let Some(post) = self.post() else {
+            let mut lists = lists?;
             let to =
                 |part: usize| lists.iter_mut().map(|it| std::mem::take(&mut it[part])).collect();
             return Ok(self.own().map(to).collect());
         };
-        let (own, rank) = (&mut lists[0], self.own().start);
+        self.note(&lists)?;
+        let (mut lists, rank) = (lists.unwrap_or_else(|_| self.empty_lists()), self.own().start);
         let others = || (1..self.parts()).map(|distance| (rank + distance) % self.parts());
         for to in others() {
-            let bytes = bytemuck::cast_slice(&std::mem::take(&mut own[to])).to_vec();
-            self.note(&post.send(to, Purpose::Lists, Ok(bytes)))?;
+            let message = message_of(&std::mem::take(&mut lists[0][to]));
+            self.note(&post.send(to, Purpose::Lists, message))?;
         }
         for from in others().rev() {
-            let received = post.receive(from, Purpose::Lists);
+            let received = post.receive(from, Purpose::Lists).and_then(|it| values_of(&it));
             self.note(&received)?;
-            own[from] = from_bytes(&received.unwrap_or_default());
+            lists[0][from] = received.unwrap_or_default();
         }
-        post.link.flush();
-        Ok(lists)
+        self.agree(Ok(lists))
+    }
+
+    pub fn empty_lists<E: Clone>(&self) -> Lists<E> {
+        vec![vec![Vec::new(); self.parts()]; self.own().len()]
     }
 }
 
-fn from_bytes<E: Pod>(bytes: &[u8]) -> Vec<E> {
-    bytes.chunks_exact(size_of::<E>()).map(bytemuck::pod_read_unaligned).collect()
+/// On a context's queue, any rank's failure is everyone's.
+pub(crate) fn agreed<T>(queue: &Queue, outcome: Local<T>) -> Result<T> {
+    match Team::of(queue) {
+        Some(team) => team.agree(outcome),
+        None => outcome,
+    }
 }

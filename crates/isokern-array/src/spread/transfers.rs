@@ -1,20 +1,21 @@
 //! Spread columns from and to the host, and other queues.
 
+use bytemuck::Pod;
 use isokern_lang::__private::Form;
 use isokern_lang::Element;
-use isokern_runtime::library::Untyped;
+use isokern_runtime::library::{Untyped, repeatable};
 use isokern_runtime::{Queue, Result};
 
 use super::{Column, Local, Team};
-use crate::assign;
 use crate::tree::Stored;
+use crate::{assign, room};
 
 /// All the values, on every rank.
 pub(crate) fn collect<E: Element>(team: &Team, column: &Column) -> Result<Vec<E>> {
     let download = |part| team.queue_of(part).download::<E>(column.memory(part)?.as_slice());
     match column.bounds {
         Some(_) if size_of::<E>() > 0 => {
-            team.in_order(column, team.all_gather(team.own().map(download).collect())?, 1)
+            team.in_order(column, team.own().map(download).collect(), 1)
         }
         Some(_) => team.agree(Ok(vec![E::zeroed(); column.len])),
         None => team.agree(download(team.own().start)),
@@ -72,41 +73,44 @@ fn holdings_of_all(team: &Team, column: &Column) -> Result<Vec<(usize, Queue, Lo
 
 impl Team {
     /// Joins what the parts hold of a column, which is `units` for each element.
-    fn in_order<E: Clone>(
+    fn in_order<E: Pod>(
         &self,
         column: &Column,
-        mut parts: Vec<Vec<E>>,
+        own: Local<Vec<Vec<E>>>,
         units: usize,
     ) -> Result<Vec<E>> {
-        let odd =
-            (0..parts.len()).find(|&part| parts[part].len() != column.held(part).len() * units);
-        match (odd, self.post()) {
-            (Some(other), Some(post)) => Err(post.out_of_step(other)),
-            _ if parts.len() == 1 => Ok(parts.remove(0)),
-            _ => Ok(parts.concat()),
-        }
+        self.all_gather_long(column.len * units, own, |mut parts| {
+            let odd =
+                (0..parts.len()).find(|&part| parts[part].len() != column.held(part).len() * units);
+            match (odd, self.post()) {
+                (Some(other), Some(post)) => Err(post.out_of_step(other)),
+                _ if parts.len() == 1 => Ok(parts.remove(0)),
+                _ => room::concat(&parts),
+            }
+        })
     }
 
     /// A column of which every part holds all. Any rank's failure is everyone's.
     pub fn replicate(&self, column: &Column) -> Result<Column> {
         let whole = Column::allocate(self, column.len, None, [column.size, column.align])?;
         if self.is_linked() && column.bounds.is_some() {
-            let (part, queue) = (self.own().start, self.queue_of(self.own().start));
-            let own =
-                column.memory(part).and_then(|it| queue.download::<u8>(it.bytes().as_slice()));
-            let all = self.all_gather(own.map(|own| vec![own]))?;
-            let all = self.in_order(column, all, column.size)?;
-            self.note(
-                &whole.memory(part).and_then(|it| queue.write(it.bytes().as_slice_mut(), &all)),
-            )?;
+            let (team, column, part) = (self.clone(), column.clone(), self.own().start);
+            let target = whole.memory(part);
+            repeatable(move || {
+                let queue = team.queue_of(part);
+                let own =
+                    column.memory(part).and_then(|it| queue.download::<u8>(it.bytes().as_slice()));
+                let all = team.in_order(&column, own.map(|own| vec![own]), column.size)?;
+                team.note(
+                    &target.clone().and_then(|it| queue.write(it.bytes().as_slice_mut(), &all)),
+                )
+            })?;
             return Ok(whole);
         }
         for to in self.own() {
             for from in if column.bounds.is_some() { self.own() } else { to..to + 1 } {
                 let target = whole.memory_at(to, column.held(from));
-                self.note(
-                    &column.memory(from).and_then(|it| it.copy_to(self.queue_of(to), &target?)),
-                )?;
+                self.copy(self.queue_of(to), column.memory(from), (to, target))?;
             }
         }
         Ok(whole)

@@ -27,7 +27,8 @@ pub fn storable(input: &DeriveInput) -> syn::Result<TokenStream> {
         fn __split(__values: &[Self], __columns: &mut impl #private::ColumnWriter) {
             #(
                 let __part = __values.iter().map(|__value| __value.#members);
-                #types::__split(&__part.collect::<::std::vec::Vec<_>>(), __columns);
+                let __part = #private::Host::collect(__columns, __values.len(), __part);
+                #types::__split(&__part, __columns);
             )*
         }
 
@@ -36,7 +37,7 @@ pub fn storable(input: &DeriveInput) -> syn::Result<TokenStream> {
             let __value = |__at: usize| {
                 ::core::option::Option::Some(Self { #(#members: *__parts.#places.get(__at)?,)* })
             };
-            (0..__len).map_while(__value).collect()
+            #private::Host::collect(__columns, __len, (0..__len).map_while(__value))
         }
     };
     let implementation = implement(input, &generics, quote!(#private::Storable), items);

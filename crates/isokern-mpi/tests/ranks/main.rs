@@ -6,6 +6,7 @@ mod failures;
 #[path = "../../../isokern-conformance/tests/runtime/contexts/operations.rs"]
 mod operations;
 mod results;
+mod scarcity;
 
 use std::io::Read;
 use std::path::Path;
@@ -30,6 +31,7 @@ const BODIES: &[(&str, Body)] = &[
     ("communicators", results::a_context_keeps_to_its_communicator),
     ("long_message", results::a_message_may_have_more_bytes_than_an_int_counts),
     ("errors", failures::an_error_on_one_rank_is_an_error_on_all),
+    ("scarcity", scarcity::a_host_with_no_room_is_an_error_on_all),
     ("disagreements", failures::ranks_that_disagree_are_told),
     ("leaving", failures::a_rank_that_leaves_hangs_nobody),
     ("killed", failures::a_rank_is_killed_while_all_save),
@@ -161,6 +163,7 @@ fn main() -> Result<ExitCode> {
         (2, "long_message"),
         (2, "errors"),
         (4, "errors"),
+        (3, "scarcity"),
         (3, "disagreements"),
         (4, "leaving"),
     ]);

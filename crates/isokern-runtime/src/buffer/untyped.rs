@@ -36,11 +36,10 @@ impl Untyped {
             Some(bytes) => _ = unsafe { queue.submit(Work::Unmark(bytes.clone())) }?,
             None => {}
         }
-        Ok(Self {
-            elements: Elements::new(device, kind, len, bytes),
-            size,
-            owner: Some(lease.into()),
-        })
+        let elements = Elements::new(device, kind, len, bytes);
+        let made = Self { elements, size, owner: Some(lease.into()) };
+        crate::queue::tape::keep(&made);
+        Ok(made)
     }
 
     /// Stands in for elements that are on several devices. Whatever is given it refuses it.

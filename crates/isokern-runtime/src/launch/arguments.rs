@@ -66,7 +66,7 @@ impl<'a> Argument<'a> {
 }
 
 /// Checked arguments, which keep the memory behind them alive.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Bound {
     values: SmallVec<[Checked; 8]>,
     used: SmallVec<[(Bytes, Access); 4]>,
@@ -77,6 +77,7 @@ pub(crate) struct Bound {
 
 /// The raw allocations that stored pointers may lead to. The launch is not ordered by them, since
 /// it would then wait for all other work on any, and take the marks of all.
+#[derive(Clone)]
 struct Reachable {
     /// Keeps those that are freed meanwhile from being reused.
     _leases: Vec<Arc<Lease>>,
@@ -85,6 +86,7 @@ struct Reachable {
     is_shown_to_code: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Checked {
     Scalar(Constant),
     /// By its place in [`Bound::used`].

@@ -2,6 +2,7 @@
 
 mod event;
 mod spanning;
+pub(crate) mod tape;
 mod together;
 
 use std::fmt;
@@ -82,6 +83,7 @@ impl Queue {
 
     fn wait_within(&self, limit: Option<Duration>) -> Result<bool> {
         process::refuse_if_forked()?;
+        tape::spoil();
         if let Some(spanning) = &self.0.spanning {
             return spanning.wait(limit);
         }
@@ -127,6 +129,12 @@ impl Queue {
 
     /// An error if it can take no work.
     pub(crate) fn usable(&self) -> Result<()> {
+        // Every call that is not a plain submission begins here.
+        tape::spoil();
+        self.takes_work()
+    }
+
+    fn takes_work(&self) -> Result<()> {
         match self.0.spanning {
             Some(_) => Err(spanning::refusal()),
             None => self.0.device.usable(),
@@ -146,8 +154,9 @@ impl Queue {
     /// At its turn, the work meets the requirements of [`Stream`].
     #[track_caller]
     pub(crate) unsafe fn submit(&self, work: Work) -> Result<Event> {
-        self.usable()?;
+        self.takes_work()?;
         let _span = observe::submitting(self, &work);
+        tape::note(self, &work);
         let pace = together::pace(self.0.id);
         // SAFETY: the caller's promise is passed on.
         let event = unsafe { SCHEDULER.submit_at(pace, self.0.id, work, None) };

@@ -43,6 +43,7 @@ pub(crate) enum Work {
     Lent(Vec<(Bytes, Access)>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub compiled: Arc<Compiled>,
     pub geometry: Geometry,

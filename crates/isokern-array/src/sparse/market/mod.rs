@@ -17,7 +17,8 @@ use isokern_runtime::{Queue, Result};
 use super::scalar::negated;
 use super::{Scalar, SparseMatrix};
 use crate::array::failure;
-use crate::spread::Team;
+use crate::room;
+use crate::spread::{Team, agreed};
 use crate::{Array, Expr, invalid};
 use read::Contents;
 
@@ -93,11 +94,7 @@ impl Symmetry {
 
 fn load<T: Scalar>(queue: &Queue, path: &Path, is_dense: bool) -> Result<Contents<T>> {
     let contents = File::open(path).map_err(Into::into).and_then(|file| read::read(file, is_dense));
-    let contents = contents.map_err(|problem| failure("load", path, problem));
-    match Team::of(queue) {
-        Some(team) => team.agree(contents),
-        None => contents,
-    }
+    agreed(queue, contents.map_err(|problem| failure("load", path, problem)))
 }
 
 /// Of several ranks, the first writes.
@@ -107,7 +104,7 @@ fn save<T: Scalar>(
     mut contents: Contents<T>,
     field: Field,
 ) -> Result<()> {
-    contents.triplets.sort_by_key(|it| (it.1, it.0));
+    contents.triplets.sort_unstable_by_key(|it| (it.1, it.0));
     let write =
         || write::write(path, &contents, field).map_err(|problem| failure("save", path, problem));
     match Team::of(queue) {
@@ -134,7 +131,7 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
 
     /// The same with another field. It is an error if a value does not fit that.
     pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: Field) -> Result<()> {
-        let triplets = self.canonical()?.triplets().collect();
+        let triplets = self.listed(|triplet| triplet)?;
         save(
             self.queue(),
             path.as_ref(),
@@ -148,7 +145,7 @@ impl<T: Scalar> Array<T> {
     /// Reads a Matrix Market file, which may be gzipped, onto two axes.
     pub fn load_mtx(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let Contents { shape, triplets, is_array } = load::<T>(queue, path.as_ref(), true)?;
-        let mut elements = vec![T::default(); shape[0] * shape[1]];
+        let mut elements = agreed(queue, room::filled(T::default(), shape[0] * shape[1]))?;
         for (row, column, value) in triplets {
             let element = &mut elements[row * shape[1] + column];
             *element = if is_array { value } else { *element + value };
@@ -173,11 +170,8 @@ impl<T: Scalar> Expr<T> {
         };
         let placed =
             (0..).zip(self.to_vec()?).map(|(at, value)| (at / shape[1], at % shape[1], value));
-        save(
-            self.borrow_tree()?.own_queue()?,
-            path.as_ref(),
-            Contents { shape, triplets: placed.collect(), is_array: true },
-            field,
-        )
+        let queue = self.borrow_tree()?.own_queue()?;
+        let triplets = agreed(queue, room::collect(placed))?;
+        save(queue, path.as_ref(), Contents { shape, triplets, is_array: true }, field)
     }
 }
