@@ -18,6 +18,9 @@ use isokern_mpi::mpi::{self, Threading};
 /// Those before it compile the kernels.
 const FIRST_TIMED: usize = 5;
 const TIMED: usize = 100;
+/// A problem with fewer unknowns is solved several times, and the fastest counts.
+const WORK: usize = 1 << 20;
+const MOST_SOLVES: usize = 20;
 
 /// The most that the process has had in memory, on Linux.
 fn resident_bytes() -> Option<u64> {
@@ -43,23 +46,32 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
 
     let (a, mut x) = (cube::laplacian(&queue, side, rows)?, Array::zeros(&queue, unknowns)?);
-    let mut marks = Vec::new();
-    let solver = Solver::new().tolerance(0.0).max_iterations(FIRST_TIMED + TIMED);
-    let mut solver = solver.on_progress(|_, _| {
-        marks.push((Instant::now(), context.traffic()));
-        ControlFlow::Continue(())
-    });
-    let residual = solver.cg(&a, cube::charges(&queue, side)?, &mut x)?.residual;
-    drop(solver);
-
-    let Some([(start, before), .., (end, after)]) = marks.get(FIRST_TIMED - 1..FIRST_TIMED + TIMED)
-    else {
-        return Err("the solver ended early; take a longer side".into());
+    let b = cube::charges(&queue, side)?;
+    let mut solve = || -> Result<_, Box<dyn std::error::Error>> {
+        let mut marks = Vec::new();
+        let solver = Solver::new().tolerance(0.0).max_iterations(FIRST_TIMED + TIMED);
+        let mut solver = solver.on_progress(|_, _| {
+            marks.push((Instant::now(), context.traffic()));
+            ControlFlow::Continue(())
+        });
+        x.fill(0.0)?;
+        let residual = solver.cg(&a, &b, &mut x)?.residual;
+        drop(solver);
+        match marks.get(FIRST_TIMED - 1..FIRST_TIMED + TIMED) {
+            Some(&[(start, before), .., (end, after)]) => {
+                Ok((end - start, before, after, residual))
+            }
+            _ => Err("the solver ended early; take a longer side".into()),
+        }
     };
+    let solves = (0..WORK.div_ceil(unknowns).min(MOST_SOLVES)).map(|_| solve());
+    let solves = solves.collect::<Result<Vec<_>, _>>()?;
+    let (time, before, after, residual) =
+        solves.into_iter().min_by_key(|it| it.0).ok_or("no solve")?;
     let each = |total: f64| total / TIMED as f64;
     println!(
         r#"{{"rank": {rank}, "ms": {}, "messages": {}, "bytes": {}, "array_bytes": {}, "resident_bytes": {}, "residual": {residual:e}}}"#,
-        each((*end - *start).as_secs_f64() * 1e3),
+        each(time.as_secs_f64() * 1e3),
         each((after.messages - before.messages) as f64),
         each((after.bytes - before.bytes) as f64),
         queue.device().memory_usage(MemoryKind::Device).peak_in_use,
