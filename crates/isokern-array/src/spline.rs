@@ -31,7 +31,7 @@ impl Fit {
 
     /// After this many levels at most. The first has one cell, and each halves the cells of the last, so
     /// few levels smooth the data.
-    pub fn levels(self, levels: usize) -> Self {
+    pub fn max_levels(self, levels: usize) -> Self {
         Self { levels: Some(levels), ..self }
     }
 

@@ -141,25 +141,25 @@ impl Handle {
         with_level!(self, |mut level| level.reserve(blocks))
     }
 
-    /// As [`TreeField::read_block`], into exactly the block's bytes.
-    pub fn read_block(
+    /// As [`TreeField::read_region`], into exactly the region's bytes.
+    pub fn read_region(
         &self,
         corner: &[i32],
         shape: &[usize],
         to: &mut BufferSlice<u8>,
     ) -> Result<()> {
-        let size = self.check_block(corner, shape, to.len())?;
+        let size = self.check_region(corner, shape, to.len())?;
         with_level!(self, |level| level.read_bytes(self, fixed(corner), fixed(shape), size, to))
     }
 
-    /// As [`TreeField::write_block`], from exactly the block's bytes.
-    pub fn write_block(
+    /// As [`TreeField::write_region`], from exactly the region's bytes.
+    pub fn write_region(
         &self,
         corner: &[i32],
         shape: &[usize],
         from: &BufferSlice<u8>,
     ) -> Result<()> {
-        let size = self.check_block(corner, shape, from.len())?;
+        let size = self.check_region(corner, shape, from.len())?;
         with_level!(self, |mut level| level.write_bytes(
             self,
             fixed(corner),
@@ -170,7 +170,7 @@ impl Handle {
     }
 
     /// Gives the size of an element.
-    fn check_block(&self, corner: &[i32], shape: &[usize], bytes: usize) -> Result<usize> {
+    fn check_region(&self, corner: &[i32], shape: &[usize], bytes: usize) -> Result<usize> {
         let (label, axes) = (self.0.tree.layout.label(self.0.node), self.axes());
         let size = self.element().ok_or_else(|| invalid(format!("{label} is no field")))?.bytes;
         if (corner.len(), shape.len()) != (axes, axes) {

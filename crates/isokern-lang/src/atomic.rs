@@ -56,11 +56,11 @@ atomic_elements!(u32 i32 u64 i64 usize isize; f32 f64);
 pub struct Atomic<T>(T);
 
 impl<T: AtomicElement> Value for Atomic<T> {
-    fn ty() -> Ty {
-        Ty::structure(&shapes::ATOMIC, vec![T::ty()])
+    fn __ty() -> Ty {
+        Ty::structure(&shapes::ATOMIC, vec![T::__ty()])
     }
 
-    fn flatten(&self, _: &mut Leaves) {
+    fn __flatten(&self, _: &mut Leaves) {
         only_in_kernels("Atomic")
     }
 }

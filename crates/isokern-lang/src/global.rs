@@ -126,7 +126,7 @@ impl Declaration {
 #[func]
 impl<T: Element> Global<T> {
     /// The value, for a kernel to change. A launch that can call this counts as writing the global.
-    #[intrinsic(|lowering, arguments| lowering.write_global(&arguments[0], &T::ty()))]
+    #[intrinsic(|lowering, arguments| lowering.write_global(&arguments[0], &T::__ty()))]
     pub fn write(&self) -> &'static mut T {
         only_in_kernels("Global::write")
     }
@@ -150,11 +150,11 @@ impl<T, const WRITABLE: bool> fmt::Debug for Global<T, WRITABLE> {
 
 /// To the lowering a global is its contents, in their place on the device.
 impl<T: GlobalValue, const WRITABLE: bool> Value for Global<T, WRITABLE> {
-    fn ty() -> Ty {
-        T::ty()
+    fn __ty() -> Ty {
+        T::__ty()
     }
 
-    fn flatten(&self, leaves: &mut Leaves) {
+    fn __flatten(&self, leaves: &mut Leaves) {
         leaves.0.push(Leaf::Global(self.declaration));
     }
 }

@@ -51,11 +51,11 @@ impl<T> DerefMut for Shared<T> {
 }
 
 impl<T: Value> Value for Shared<T> {
-    fn ty() -> Ty {
-        Ty::slice(T::ty(), true)
+    fn __ty() -> Ty {
+        Ty::slice(T::__ty(), true)
     }
 
-    fn flatten(&self, _: &mut Leaves) {
+    fn __flatten(&self, _: &mut Leaves) {
         only_in_kernels("Shared")
     }
 }
@@ -65,7 +65,7 @@ impl<T: Value> Value for Shared<T> {
 /// Each place in the kernel that calls it has its own array, and so has each place that calls a
 /// function which does. A call in a loop gives the same array every time.
 #[func]
-#[intrinsic(|lowering, _| fixed(lowering, T::ty(), N as u64))]
+#[intrinsic(|lowering, _| fixed(lowering, T::__ty(), N as u64))]
 #[track_caller]
 pub fn shared<T: Shareable, const N: usize>() -> Shared<T> {
     only_in_kernels("shared")
@@ -73,7 +73,7 @@ pub fn shared<T: Shareable, const N: usize>() -> Shared<T> {
 
 /// As many elements as fit in the launch's `Grid::shared_bytes`. Every call gives the same memory.
 #[func]
-#[intrinsic(|lowering, _| sized_at_launch(lowering, T::ty()))]
+#[intrinsic(|lowering, _| sized_at_launch(lowering, T::__ty()))]
 #[track_caller]
 pub fn launch_shared<T: Shareable>() -> Shared<T> {
     only_in_kernels("launch_shared")

@@ -17,7 +17,7 @@ pub struct Dim3 {
 }
 
 fn axes(lowering: &mut Lowering, builtin: fn(Axis) -> Builtin) -> Val {
-    Val::new(Dim3::ty(), &Axis::ALL.map(|axis| lowering.builder().builtin(builtin(axis))))
+    Val::new(Dim3::__ty(), &Axis::ALL.map(|axis| lowering.builder().builtin(builtin(axis))))
 }
 
 macro_rules! ids {

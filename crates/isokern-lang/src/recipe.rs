@@ -114,7 +114,7 @@ known_by_address!(Described, Function);
 
 impl Described {
     pub fn of<T: Value>() -> Self {
-        Self(T::ty)
+        Self(T::__ty)
     }
 
     pub fn is_integer(self) -> bool {
@@ -192,7 +192,7 @@ pub fn for_each(_count: usize, _body: impl FnMut(usize)) {
 
 /// Like [`shared`](crate::shared), for a length that is computed from constants.
 #[func]
-#[intrinsic(|lowering, arguments| shared_of_length(lowering, T::ty(), arguments))]
+#[intrinsic(|lowering, arguments| shared_of_length(lowering, T::__ty(), arguments))]
 #[track_caller]
 pub fn shared_elements<T: Shareable>(_length: usize) -> Shared<T> {
     only_in_kernels("shared_elements")
@@ -200,7 +200,7 @@ pub fn shared_elements<T: Shareable>(_length: usize) -> Shared<T> {
 
 /// A value whose bits are all zero, to stand where none has been computed.
 #[func]
-#[intrinsic(|lowering, _| lowering.zeroed(T::ty()))]
+#[intrinsic(|lowering, _| lowering.zeroed(T::__ty()))]
 pub fn zeroed<T: Plain>() -> T {
     only_in_kernels("zeroed")
 }
@@ -222,7 +222,7 @@ pub fn scalar_bits<T: Plain>(_value: T) -> u64 {
 
 /// The low bits, as a `T` that [is an integer](Described::is_integer).
 #[func]
-#[intrinsic(|lowering, arguments| integer_of_bits(lowering, T::ty(), arguments))]
+#[intrinsic(|lowering, arguments| integer_of_bits(lowering, T::__ty(), arguments))]
 pub fn integer_from_bits<T: Plain>(_bits: u64) -> T {
     only_in_kernels("integer_from_bits")
 }
@@ -247,7 +247,7 @@ fn bits_of_scalar(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
     if lowering.type_of(bits) != Type::I64 {
         bits = lowering.cast(Cast::ZeroExtend, bits, Type::I64);
     }
-    Ok(Val::new(u64::ty(), &[bits]))
+    Ok(Val::new(u64::__ty(), &[bits]))
 }
 
 fn integer_of_bits(lowering: &mut Lowering, to: Ty, arguments: &[Place]) -> Flow<Val> {

@@ -25,10 +25,10 @@ use crate::{View, ViewMut};
 )]
 pub trait Value {
     #[doc(hidden)]
-    fn ty() -> Ty;
+    fn __ty() -> Ty;
 
     #[doc(hidden)]
-    fn flatten(&self, leaves: &mut Leaves);
+    fn __flatten(&self, leaves: &mut Leaves);
 }
 
 /// A [`Value`] that is `Copy` and holds no reference, so a launch can pass it by value and shared
@@ -92,7 +92,7 @@ pub(crate) enum Leaf {
 impl Leaves {
     pub fn of<T: Value>(value: &T) -> Self {
         let mut leaves = Self::default();
-        value.flatten(&mut leaves);
+        value.__flatten(&mut leaves);
         leaves
     }
 
@@ -102,7 +102,7 @@ impl Leaves {
 
     fn slice<T: Value>(&mut self, elements: &[T]) {
         let mut target = Self::default();
-        elements.iter().for_each(|element| element.flatten(&mut target));
+        elements.iter().for_each(|element| element.__flatten(&mut target));
         self.0.push(Leaf::Target(target));
         self.bits(elements.len() as u64);
     }
@@ -114,7 +114,7 @@ impl Leaves {
 
     /// The constants that a launch passes for a plain value.
     pub fn arguments<T: Plain>(value: &T) -> impl Iterator<Item = isokern_ir::Constant> + use<T> {
-        let types = T::ty().scalars().into_iter().map(|(_, ty)| ty);
+        let types = T::__ty().scalars().into_iter().map(|(_, ty)| ty);
         types.zip(Self::of(value).into_bits()).map(|(ty, bits)| {
             isokern_ir::Constant::new(if ty == Type::Bool { Type::I8 } else { ty }, bits)
         })
@@ -124,11 +124,11 @@ impl Leaves {
 macro_rules! primitives {
     ($($ty:ty),* => |$value:ident| $bits:expr) => {$(
         impl Value for $ty {
-            fn ty() -> Ty {
+            fn __ty() -> Ty {
                 Ty::Scalar(Self::SHOWN)
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
+            fn __flatten(&self, leaves: &mut Leaves) {
                 let $value = *self;
                 leaves.bits($bits as u64);
             }
@@ -149,12 +149,12 @@ macro_rules! elements {
 elements!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
 impl<T: Value, const N: usize> Value for [T; N] {
-    fn ty() -> Ty {
-        Ty::array(T::ty(), N as u64)
+    fn __ty() -> Ty {
+        Ty::array(T::__ty(), N as u64)
     }
 
-    fn flatten(&self, leaves: &mut Leaves) {
-        self.iter().for_each(|element| element.flatten(leaves));
+    fn __flatten(&self, leaves: &mut Leaves) {
+        self.iter().for_each(|element| element.__flatten(leaves));
     }
 }
 
@@ -165,12 +165,12 @@ impl<T: Element, const N: usize> Element for [T; N] {}
 macro_rules! tuples {
     ($(($($part:ident $index:tt)*))*) => {$(
         impl<$($part: Value),*> Value for ($($part,)*) {
-            fn ty() -> Ty {
-                Ty::tuple(vec![$($part::ty()),*])
+            fn __ty() -> Ty {
+                Ty::tuple(vec![$($part::__ty()),*])
             }
 
-            fn flatten(&self, _leaves: &mut Leaves) {
-                $(self.$index.flatten(_leaves);)*
+            fn __flatten(&self, _leaves: &mut Leaves) {
+                $(self.$index.__flatten(_leaves);)*
             }
         }
 
@@ -185,15 +185,15 @@ tuples! {
 }
 
 impl<T: Value> Value for Option<T> {
-    fn ty() -> Ty {
-        Ty::option(T::ty())
+    fn __ty() -> Ty {
+        Ty::option(T::__ty())
     }
 
-    fn flatten(&self, leaves: &mut Leaves) {
-        self.is_some().flatten(leaves);
+    fn __flatten(&self, leaves: &mut Leaves) {
+        self.is_some().__flatten(leaves);
         match self {
-            Some(value) => value.flatten(leaves),
-            None => (0..T::ty().scalar_count()).for_each(|_| leaves.bits(0)),
+            Some(value) => value.__flatten(leaves),
+            None => (0..T::__ty().scalar_count()).for_each(|_| leaves.bits(0)),
         }
     }
 }
@@ -204,24 +204,24 @@ unsafe impl<T: Plain> Plain for Option<T> {}
 macro_rules! references {
     ($writable:literal $($mutable:tt)?) => {
         impl<T: Value> Value for &$($mutable)? T {
-            fn ty() -> Ty {
-                Ty::reference(T::ty())
+            fn __ty() -> Ty {
+                Ty::reference(T::__ty())
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
+            fn __flatten(&self, leaves: &mut Leaves) {
                 leaves.0.push(Leaf::Target(Leaves::of::<T>(self)));
-                if let Ty::Array(_, length) = T::ty() {
+                if let Ty::Array(_, length) = T::__ty() {
                     leaves.bits(length);
                 }
             }
         }
 
         impl<T: Value> Value for &$($mutable)? [T] {
-            fn ty() -> Ty {
-                Ty::slice(T::ty(), $writable)
+            fn __ty() -> Ty {
+                Ty::slice(T::__ty(), $writable)
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
+            fn __flatten(&self, leaves: &mut Leaves) {
                 leaves.slice(self);
             }
         }
@@ -234,11 +234,11 @@ references!(true mut);
 macro_rules! pointers {
     ($writable:literal $kind:tt) => {
         impl<T> Value for *$kind T {
-            fn ty() -> Ty {
+            fn __ty() -> Ty {
                 Ty::Pointer { writable: $writable }
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
+            fn __flatten(&self, leaves: &mut Leaves) {
                 leaves.bits(self.addr() as u64);
             }
         }
@@ -249,47 +249,47 @@ pointers!(false const);
 pointers!(true mut);
 
 impl<T: ?Sized> Value for PhantomData<T> {
-    fn ty() -> Ty {
+    fn __ty() -> Ty {
         Ty::unit()
     }
 
-    fn flatten(&self, _: &mut Leaves) {}
+    fn __flatten(&self, _: &mut Leaves) {}
 }
 
 // SAFETY: it holds only plain data.
 unsafe impl<T: ?Sized + 'static> Plain for PhantomData<T> {}
 
 impl<T: Value> Value for Range<T> {
-    fn ty() -> Ty {
-        Ty::structure(&shapes::RANGE, vec![T::ty(), T::ty()])
+    fn __ty() -> Ty {
+        Ty::structure(&shapes::RANGE, vec![T::__ty(), T::__ty()])
     }
 
-    fn flatten(&self, leaves: &mut Leaves) {
-        self.start.flatten(leaves);
-        self.end.flatten(leaves);
+    fn __flatten(&self, leaves: &mut Leaves) {
+        self.start.__flatten(leaves);
+        self.end.__flatten(leaves);
     }
 }
 
 impl<T: Value> Value for RangeInclusive<T> {
-    fn ty() -> Ty {
-        Ty::structure(&shapes::RANGE_INCLUSIVE, vec![T::ty(), T::ty()])
+    fn __ty() -> Ty {
+        Ty::structure(&shapes::RANGE_INCLUSIVE, vec![T::__ty(), T::__ty()])
     }
 
-    fn flatten(&self, leaves: &mut Leaves) {
-        self.start().flatten(leaves);
-        self.end().flatten(leaves);
+    fn __flatten(&self, leaves: &mut Leaves) {
+        self.start().__flatten(leaves);
+        self.end().__flatten(leaves);
     }
 }
 
 macro_rules! std_enums {
     ($($ty:ty: $($variant:ident)*;)*) => {$(
         impl Value for $ty {
-            fn ty() -> Ty {
+            fn __ty() -> Ty {
                 let variants = [$((stringify!($variant), Self::$variant as i64)),*];
                 Ty::enumeration("Ordering", &variants, true, true)
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
+            fn __flatten(&self, leaves: &mut Leaves) {
                 leaves.bits(*self as u64);
             }
         }

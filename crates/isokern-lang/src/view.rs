@@ -63,13 +63,13 @@ macro_rules! views {
         }
 
         impl<T: Value, const D: usize> Value for $view<'_, T, D> {
-            fn ty() -> Ty {
-                let elements = Ty::slice(T::ty(), $writable);
-                Ty::structure(&shapes::VIEW, vec![elements, <[usize; D]>::ty()])
+            fn __ty() -> Ty {
+                let elements = Ty::slice(T::__ty(), $writable);
+                Ty::structure(&shapes::VIEW, vec![elements, <[usize; D]>::__ty()])
             }
 
-            fn flatten(&self, leaves: &mut Leaves) {
-                (&*self.elements, self.shape).flatten(leaves);
+            fn __flatten(&self, leaves: &mut Leaves) {
+                (&*self.elements, self.shape).__flatten(leaves);
             }
         }
     };

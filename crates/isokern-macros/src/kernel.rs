@@ -85,7 +85,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             binds.push(quote_spanned!(ty.span()=> #private::without_pointers::<#ty>();));
         }
         let name = name.unraw().to_string();
-        parameters.push(quote_spanned!(ty.span()=> (#name, <#ty as #private::Value>::ty())));
+        parameters.push(quote_spanned!(ty.span()=> (#name, <#ty as #private::Value>::__ty())));
     }
     // A kernel's compiled code is kept for each instance, by its `TypeId`.
     generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!('static)));

@@ -140,8 +140,8 @@ impl Stage<'_> {
             if let Some(element) = handle.element() {
                 let (origin, shape) = (&handle.origin()[..handle.axes()], &[1; 4][..handle.axes()]);
                 let mut bytes = self.queue.zeros(element.bytes as usize)?;
-                handle.read_block(origin, shape, &mut bytes)?;
-                handle.write_block(origin, shape, &bytes)?;
+                handle.read_region(origin, shape, &mut bytes)?;
+                handle.write_region(origin, shape, &bytes)?;
             }
         }
         Ok(())

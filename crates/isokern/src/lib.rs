@@ -89,7 +89,7 @@ pub mod fft {
 /// Sparse matrices, their Matrix Market files, and iterative solvers.
 pub mod sparse {
     pub use isokern_array::sparse::{
-        Field, Format, Operator, Outcome, Scalar, Solution, Solver, SparseMatrix,
+        Format, MtxField, Operator, Outcome, Scalar, Solution, Solver, SparseMatrix,
     };
 }
 

@@ -33,11 +33,11 @@ const MOST_ARGUMENTS: usize = 448;
 pub(crate) struct Operands;
 
 impl Value for Operands {
-    fn ty() -> Ty {
-        <()>::ty()
+    fn __ty() -> Ty {
+        <()>::__ty()
     }
 
-    fn flatten(&self, _: &mut Leaves) {}
+    fn __flatten(&self, _: &mut Leaves) {}
 }
 
 impl Parameter for Operands {

@@ -23,7 +23,7 @@ use crate::spread::{Team, agreed};
 use crate::{Array, Expr, IntoExpr, room};
 use csr::{Csr, Triplet, check_shape};
 use layout::Layout;
-pub use market::Field;
+pub use market::MtxField;
 pub use scalar::Scalar;
 pub use solver::{Operator, Outcome, Solution, Solver};
 use spread::Spread;

@@ -163,7 +163,7 @@ unsafe extern "C" fn isokern_field_read(
         let (field, to) = (get(field)?, get(to)?);
         // SAFETY: the caller's promise.
         let (corner, shape) = unsafe { block(&field, corner, shape, axes, &to) }?;
-        Ok(field.0.read_block(corner, shape, to.memory.clone().as_slice_mut())?)
+        Ok(field.0.read_region(corner, shape, to.memory.clone().as_slice_mut())?)
     })
 }
 
@@ -180,7 +180,7 @@ unsafe extern "C" fn isokern_field_write(
         let (field, from) = (get(field)?, get(from)?);
         // SAFETY: the caller's promise.
         let (corner, shape) = unsafe { block(&field, corner, shape, axes, &from) }?;
-        Ok(field.0.write_block(corner, shape, from.memory.as_slice())?)
+        Ok(field.0.write_region(corner, shape, from.memory.as_slice())?)
     })
 }
 

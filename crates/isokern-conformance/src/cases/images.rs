@@ -7,7 +7,7 @@ use isokern::image::{Address, Bgra8, Filter, Image, Sampler, Snorm, Srgba8, Texe
 use super::prelude::*;
 
 const FILTERS: [Filter; 2] = [Filter::Nearest, Filter::Linear];
-const ADDRESSES: [Address; 4] = [Address::Clamp, Address::Repeat, Address::Mirror, Address::Border];
+const ADDRESSES: [Address; 4] = [Address::Clamp, Address::Wrap, Address::Reflect, Address::Border];
 const BORDER: [f32; 4] = [7.5, -3.0, 0.25, 99.0];
 
 #[derive(Clone, Copy, Debug)]
@@ -38,8 +38,8 @@ impl Model {
     fn wrap(address: Address, i: i64, size: i64) -> Option<i64> {
         let mirror = |n: i64| if n >= 0 { n } else { -(1 + n) };
         match address {
-            Address::Repeat => Some(i.rem_euclid(size)),
-            Address::Mirror => Some((size - 1) - mirror(i.rem_euclid(2 * size) - size)),
+            Address::Wrap => Some(i.rem_euclid(size)),
+            Address::Reflect => Some((size - 1) - mirror(i.rem_euclid(2 * size) - size)),
             Address::Clamp => Some(i.clamp(0, size - 1)),
             _ => (0..size).contains(&i).then_some(i),
         }

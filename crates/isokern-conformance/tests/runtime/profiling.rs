@@ -74,7 +74,7 @@ fn read_trace(path: &Path) -> Result<(Vec<Slice>, u64)> {
 
 fn trace_of(profile: &Profile) -> Result<(Vec<Slice>, u64)> {
     let folder = Folder::new()?;
-    profile.write_trace(folder.join("trace.json"))?;
+    profile.save_trace(folder.join("trace.json"))?;
     assert_eq!(folder.names()?, ["trace.json"]);
     read_trace(&folder.join("trace.json"))
 }
@@ -220,19 +220,19 @@ fn a_trace_replaces_a_file_whole_or_gives_an_error() -> Result {
     fs::create_dir(&inner)?;
     let bad = ["missing/trace.json", "inner", "new/", "old.json/trace.json", "nul\0.json"];
     for path in bad.map(|name| folder.join(name)).into_iter().chain(["".into()]) {
-        let error = profile.write_trace(&path).err().ok_or(format!("{path:?} was written"))?;
+        let error = profile.save_trace(&path).err().ok_or(format!("{path:?} was written"))?;
         assert_eq!(error.kind(), ErrorKind::Io);
         assert!(error.to_string().contains(&format!("{path:?}")), "{error}");
     }
     assert_eq!(folder.names()?, ["inner", "old.json"]);
     // Whoever has the old file open never sees part of the new one.
     fs::hard_link(&file, inner.join("kept"))?;
-    profile.write_trace(&file)?;
+    profile.save_trace(&file)?;
     assert_eq!((read_trace(&file)?.0.len(), &*fs::read_to_string(inner.join("kept"))?), (0, "old"));
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink(inner.join("kept"), folder.join("link"))?;
-        profile.write_trace(folder.join("link"))?;
+        profile.save_trace(folder.join("link"))?;
         assert!(folder.join("link").is_symlink() && read_trace(&inner.join("kept")).is_ok());
     }
     Ok(())

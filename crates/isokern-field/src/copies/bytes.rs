@@ -37,7 +37,7 @@ impl<const D: usize> TreeLevel<D> {
         size: usize,
         to: &mut BufferSlice<u8>,
     ) -> Result<()> {
-        self.check_block(corner, shape)?;
+        self.check_region(corner, shape)?;
         let (grid, field) = (Grid::items(to.len() / size), Self(field.0.clone()));
         read_bytes::launch(self.queue(), grid, &field, Block { corner, shape }, size, to).map(drop)
     }
@@ -51,7 +51,7 @@ impl<const D: usize> TreeLevel<D> {
         size: usize,
         from: &BufferSlice<u8>,
     ) -> Result<()> {
-        self.check_block(corner, shape)?;
+        self.check_region(corner, shape)?;
         let (tree, grid, block) =
             (&field.0.tree, Grid::items(from.len() / size), Block { corner, shape });
         tree.make_room(field.0.node, || {

@@ -39,7 +39,7 @@ pub(super) fn is_set(bytes: &[u8], size: usize) -> bool {
 }
 
 #[kernel]
-fn read_block<T: Element, const D: usize>(field: Field<T, D>, block: Block<D>, values: &mut [T]) {
+fn read_region<T: Element, const D: usize>(field: Field<T, D>, block: Block<D>, values: &mut [T]) {
     values[global_id().x] = field[block.cell()];
 }
 
@@ -56,7 +56,7 @@ pub(super) fn try_block<const D: usize>(
 }
 
 #[kernel]
-fn write_block<T: Element, const D: usize>(
+fn write_region<T: Element, const D: usize>(
     mut field: FieldMut<T, D>,
     block: Block<D>,
     values: &[T],
@@ -72,16 +72,16 @@ impl<T: Element, const D: usize> TreeField<T, D> {
     /// Its whole extent, with zeros for the inactive cells. It returns at once.
     #[track_caller]
     pub fn to_array(&self) -> Result<Array<T>> {
-        self.read_block(self.level().origin(), self.level().extent())
+        self.read_region(self.level().origin(), self.level().extent())
     }
 
     /// Like [`to_array`](Self::to_array), for the cells of this shape whose least is `corner`.
     #[track_caller]
-    pub fn read_block(&self, corner: [i32; D], shape: [usize; D]) -> Result<Array<T>> {
-        self.level().check_block(corner, shape)?;
+    pub fn read_region(&self, corner: [i32; D], shape: [usize; D]) -> Result<Array<T>> {
+        self.level().check_region(corner, shape)?;
         let len = shape.iter().fold(1usize, |len, &size| len.saturating_mul(size));
         let (mut values, block) = (unwritten(self.queue(), len)?, Block { corner, shape });
-        read_block::launch(self.queue(), Grid::items(len), self, block, &mut values)?;
+        read_region::launch(self.queue(), Grid::items(len), self, block, &mut values)?;
         values.into_shape(shape)
     }
 
@@ -95,24 +95,24 @@ impl<T: Element, const D: usize> TreeField<T, D> {
             let name = self.name();
             return Err(invalid(format!("`{name}` has {extent:?} cells, but the array {shape:?}")));
         }
-        self.write_block(self.level().origin(), values)
+        self.write_region(self.level().origin(), values)
     }
 
     /// Like [`copy_from`](Self::copy_from), for an array of `D` axes whose first element is `corner`'s.
     #[track_caller]
-    pub fn write_block(&mut self, corner: [i32; D], values: &Array<T>) -> Result<()> {
+    pub fn write_region(&mut self, corner: [i32; D], values: &Array<T>) -> Result<()> {
         let (mut level, shape) = (self.level(), values.shape());
         let shape = shape.try_into();
         let shape = shape.map_err(|_| {
             invalid(format!("the shape {:?} does not have {D} axes", values.shape()))
         })?;
-        level.check_block(corner, shape)?;
+        level.check_region(corner, shape)?;
         let (target, block) = (self.target().clone(), Block { corner, shape });
         let (queue, grid, bytes) =
             (&target.tree.queue, Grid::items(values.len()), BufferSlice::reinterpret(values)?);
         target.tree.make_room(target.node, || {
             try_block::launch(queue, grid, &mut level, block, &bytes, size_of::<T>()).map(drop)
         })?;
-        write_block::launch(queue, grid, self, block, values, &bytes).map(drop)
+        write_region::launch(queue, grid, self, block, values, &bytes).map(drop)
     }
 }

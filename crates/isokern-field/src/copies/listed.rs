@@ -53,7 +53,7 @@ impl<const D: usize> TreeLevel<D> {
     /// Waits for the work on the tree, and gives whether a cell is active.
     #[track_caller]
     pub fn is_active(&self, cell: [i32; D]) -> Result<bool> {
-        self.check_block(cell, [1; D])?;
+        self.check_region(cell, [1; D])?;
         let mut answer = unwritten(self.queue(), 1)?;
         test_cell::launch(self.queue(), Grid::items(1), self, cell, &mut answer)?;
         Ok(answer.item()? != 0)
@@ -81,7 +81,7 @@ impl<const D: usize> TreeLevel<D> {
     }
 
     /// An error unless all the cells of a block are inside the extent.
-    pub(crate) fn check_block(&self, corner: [i32; D], shape: [usize; D]) -> Result<()> {
+    pub(crate) fn check_region(&self, corner: [i32; D], shape: [usize; D]) -> Result<()> {
         let (origin, extent) = (self.origin(), self.extent());
         let fits = |axis: usize| {
             let start = i128::from(corner[axis]) - i128::from(origin[axis]);
@@ -103,14 +103,14 @@ impl<T: Element, const D: usize> TreeField<T, D> {
     /// Waits for the value of one cell, and gives it.
     #[track_caller]
     pub fn get(&self, cell: [i32; D]) -> Result<T> {
-        self.level().check_block(cell, [1; D])?;
+        self.level().check_region(cell, [1; D])?;
         self.gather(&self.queue().upload(&[cell])?)?.item()
     }
 
     /// Writes one cell, which activates it.
     #[track_caller]
     pub fn set(&mut self, cell: [i32; D], value: T) -> Result<()> {
-        self.level().check_block(cell, [1; D])?;
+        self.level().check_region(cell, [1; D])?;
         self.scatter(&self.queue().upload(&[cell])?, &self.queue().upload(&[value])?)
     }
 

@@ -10,7 +10,7 @@ use crate::{TreeField, invalid};
 impl<T: Element, const D: usize> TreeField<T, D> {
     /// Waits for a slice of the field, and saves it as a PNG with a pixel for each cell.
     ///
-    /// The slice is a block, as for [`read_block`](Self::read_block), that is longer than 1 on two axes
+    /// The slice is a box, as for [`read_region`](Self::read_region), that is longer than 1 on two axes
     /// at most. The earlier runs down the picture. `colour` gives a value's red, green and blue.
     #[track_caller]
     pub fn save_png(
@@ -31,7 +31,7 @@ impl<T: Element, const D: usize> TreeField<T, D> {
             _ => [long.iter().product::<usize>() / shape[D - 1], shape[D - 1]],
         };
         let pixels =
-            Vec::from_iter(self.read_block(corner, shape)?.to_vec()?.into_iter().map(colour));
+            Vec::from_iter(self.read_region(corner, shape)?.to_vec()?.into_iter().map(colour));
         super::save(path.as_ref(), |file| {
             let mut encoder = png::Encoder::new(file, width as u32, height as u32);
             encoder.set_color(png::ColorType::Rgb);

@@ -25,8 +25,8 @@ pub struct FieldMut<'a, T, const D: usize> {
     borrow: PhantomData<&'a T>,
 }
 
-handle!([T: Element, const D: usize] Field [T, D] = [] TreeField<T, D>, Some(T::ty()));
-handle!([T: Element, const D: usize] FieldMut [T, D] = [mut] TreeField<T, D>, Some(T::ty()));
+handle!([T: Element, const D: usize] Field [T, D] = [] TreeField<T, D>, Some(T::__ty()));
+handle!([T: Element, const D: usize] FieldMut [T, D] = [mut] TreeField<T, D>, Some(T::__ty()));
 questions!([T: Element, const D: usize] Field [T, D]);
 questions!([T: Element, const D: usize] FieldMut [T, D]);
 changes!([T: Element, const D: usize] FieldMut [T, D]);

@@ -30,7 +30,7 @@ changes!([const D: usize] LevelMut [D]);
 impl<const D: usize> LevelMut<'_, D> {
     /// The same level, for looking at.
     #[inline(always)]
-    pub fn level(&self) -> Level<'_, D> {
+    pub fn as_level(&self) -> Level<'_, D> {
         Level { handle: self.handle, borrow: PhantomData }
     }
 }
@@ -53,7 +53,7 @@ macro_rules! lists {
             #[inline(always)]
             #[track_caller]
             pub fn length(&self, list: [i32; $outer]) -> i32 {
-                self.level().length(list)
+                self.as_level().length(list)
             }
 
             /// Adds a cell of zeros to a list, and gives its place. It is a fault if the list is full.

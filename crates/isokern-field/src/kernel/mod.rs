@@ -70,12 +70,12 @@ macro_rules! handle {
             }
 
             impl<$($generics)*> isokern_lang::Value for $name<'_, $($passed)*> {
-                fn ty() -> Ty {
+                fn __ty() -> Ty {
                     Ty::handle(Self::SHAPE, $element, D, !stringify!($($borrow)*).is_empty())
                 }
 
-                fn flatten(&self, leaves: &mut Leaves) {
-                    self.handle.flatten(leaves);
+                fn __flatten(&self, leaves: &mut Leaves) {
+                    self.handle.__flatten(leaves);
                 }
             }
 

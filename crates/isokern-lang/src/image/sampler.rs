@@ -26,9 +26,9 @@ pub enum Address {
     /// `aaa|abc|ccc`
     Clamp,
     /// `abc|abc|abc`
-    Repeat,
+    Wrap,
     /// `cba|abc|cba`
-    Mirror,
+    Reflect,
     /// The sampler's [border](Sampler::border).
     Border,
 }
@@ -87,8 +87,8 @@ fn wrap(address: Address, index: i32, extent: usize) -> (usize, bool) {
     let extent = extent as i32;
     let wrapped = match address {
         Address::Clamp | Address::Border => index.max(0).min(extent - 1),
-        Address::Repeat | Address::Mirror => {
-            let period = if address == Address::Mirror { 2 * extent } else { extent };
+        Address::Wrap | Address::Reflect => {
+            let period = if address == Address::Reflect { 2 * extent } else { extent };
             let phase = index.rem_euclid(period);
             if phase < extent { phase } else { period - 1 - phase }
         }

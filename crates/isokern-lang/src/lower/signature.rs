@@ -11,7 +11,7 @@ impl Ty {
     /// Of a type that holds no reference.
     pub fn element(&self) -> Element {
         let mut element = Element { bytes: self.layout().size, ..Element::default() };
-        self.add_runs(0, &crate::f16::ty(), &mut element);
+        self.add_runs(0, &crate::f16::__ty(), &mut element);
         element
     }
 
@@ -21,7 +21,7 @@ impl Ty {
         element.align_to(self.layout().align);
         let is_named = |ty: &Ty| {
             let has_name = matches!(ty.kind(), Some(Kind::Struct(_) | Kind::Option));
-            matches!(ty, Ty::Enum(_)) || has_name && *ty != crate::f16::ty()
+            matches!(ty, Ty::Enum(_)) || has_name && *ty != crate::f16::__ty()
         };
         if self.holds(is_named) {
             element.spelling = self.spelling();
@@ -33,7 +33,7 @@ impl Ty {
         let list = |items: &mut dyn Iterator<Item = String>| Vec::from_iter(items).join(", ");
         let mut parts = (0..).map_while(|index| self.part(index)).map(|it| it.0.spelling());
         match (self, self.kind()) {
-            _ if *self == crate::f16::ty() => "f16".into(),
+            _ if *self == crate::f16::__ty() => "f16".into(),
             (Ty::Enum(it), _) => {
                 let variants =
                     &mut it.variants.iter().map(|(name, number)| format!("{name} = {number}"));

@@ -24,7 +24,7 @@ impl<T: Clone> CloneMethods for T {
 
 #[func(extend)]
 impl<T: Default + Value> DefaultMethods for T {
-    #[intrinsic(|lowering, _| lowering.host_value(&T::ty(), &Leaves::of(&T::default())))]
+    #[intrinsic(|lowering, _| lowering.host_value(&T::__ty(), &Leaves::of(&T::default())))]
     fn default() -> Self {}
 }
 
@@ -121,7 +121,7 @@ fn convert<A, B: Overload<tag::From, A> + Value>(
     arguments: &[Place],
 ) -> Flow<Val> {
     let value = lowering.read(&arguments[0])?;
-    match (B::twin(), B::ty()) {
+    match (B::twin(), B::__ty()) {
         (Some(twin), _) => lowering.call(twin, vec![value]),
         (None, Ty::Scalar(to)) => lowering.convert(value, to),
         (None, to) => lowering.error(format!("kernel code cannot convert to a `{to}`")),
@@ -164,7 +164,7 @@ fn order(lowering: &mut Lowering, arguments: &[Place]) -> Flow<(IrValue, Val)> {
         is_ordered = lowering.binary(Binary::Or, is_ordered, holds);
         order = lowering.select(holds, answer, order);
     }
-    Ok((is_ordered, Val::new(Ordering::ty(), &[order])))
+    Ok((is_ordered, Val::new(Ordering::__ty(), &[order])))
 }
 
 fn partial_order(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {

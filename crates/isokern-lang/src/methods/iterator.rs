@@ -161,13 +161,13 @@ impl<I: Iterator> IteratorMethods<I> for I {
 }
 
 #[func]
-#[intrinsic(|lowering, _| lowering.host_value(&S::ty(), &Leaves::of(&empty_sum::<S, A>())))]
+#[intrinsic(|lowering, _| lowering.host_value(&S::__ty(), &Leaves::of(&empty_sum::<S, A>())))]
 fn empty_sum<S: Sum<A> + Value, A>() -> S {
     std::iter::empty().sum()
 }
 
 #[func]
-#[intrinsic(|lowering, _| lowering.host_value(&P::ty(), &Leaves::of(&empty_product::<P, A>())))]
+#[intrinsic(|lowering, _| lowering.host_value(&P::__ty(), &Leaves::of(&empty_product::<P, A>())))]
 fn empty_product<P: Product<A> + Value, A>() -> P {
     std::iter::empty().product()
 }

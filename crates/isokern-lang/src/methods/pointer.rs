@@ -87,7 +87,7 @@ macro_rules! pointer_methods {
 
             #[intrinsic(|lowering, arguments| {
                 let place = pointee::<T>(lowering, &arguments[0])?;
-                lowering.volatile(&T::ty(), |lowering| lowering.read(&place))
+                lowering.volatile(&T::__ty(), |lowering| lowering.read(&place))
             })]
             unsafe fn read_volatile(self) -> T where T: Value {}
 
@@ -122,7 +122,7 @@ pointer_methods!(MutPointerMethods for *mut {
 
     #[intrinsic(|lowering, arguments| {
         let (place, value) = (pointee::<T>(lowering, &arguments[0])?, lowering.read(&arguments[1])?);
-        lowering.volatile(&T::ty(), |lowering| lowering.write(&place, value)).map(|()| Val::unit())
+        lowering.volatile(&T::__ty(), |lowering| lowering.write(&place, value)).map(|()| Val::unit())
     })]
     unsafe fn write_volatile(self, value: T) where T: Value {}
 
@@ -137,9 +137,9 @@ pointer_methods!(MutPointerMethods for *mut {
 #[func]
 #[intrinsic(|lowering, arguments| {
     let first = pointer(lowering, &arguments[0])?;
-    lowering.pointee(first, T::ty(), true)?;
+    lowering.pointee(first, T::__ty(), true)?;
     let length = lowering.read(&arguments[1])?.parts[0];
-    Ok(Val::new(Ty::slice(T::ty(), false), &[first, length]))
+    Ok(Val::new(Ty::slice(T::__ty(), false), &[first, length]))
 })]
 pub(super) fn raw_slice<'a, T: Value>(_first: *const T, _length: usize) -> &'a mut [T] {
     only_in_kernels("from_raw_parts")
@@ -156,5 +156,5 @@ fn same(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
 
 fn pointee<T: Value>(lowering: &mut Lowering, argument: &Place) -> Flow<Place> {
     let pointer = pointer(lowering, argument)?;
-    lowering.pointee(pointer, T::ty(), false)
+    lowering.pointee(pointer, T::__ty(), false)
 }

@@ -161,7 +161,7 @@ fn exchange<T>(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {
 
 fn generate<T: Value>(lowering: &mut Lowering, make: &Place, length: u64) -> Flow<Val> {
     let make = lowering.stateful(make.clone())?;
-    lowering.generate(T::ty(), length, |lowering, index| {
+    lowering.generate(T::__ty(), length, |lowering, index| {
         lowering.invoke(make.clone(), vec![Val::usize(index)])
     })
 }

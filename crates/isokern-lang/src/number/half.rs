@@ -78,10 +78,10 @@ impl Lowering {
     /// A half as an `f32`, and anything else as it is. The lowering compares and shows halves
     /// through this, so that they work wherever `f32` does, as in tuples and generic code.
     pub(crate) fn widen_half(&mut self, value: Val) -> Val {
-        if value.ty != f16::ty() {
+        if value.ty != f16::__ty() {
             return value;
         }
-        Val::new(f32::ty(), &[self.cast(Cast::HalfToFloat, value.parts[0], Type::F32)])
+        Val::new(f32::__ty(), &[self.cast(Cast::HalfToFloat, value.parts[0], Type::F32)])
     }
 }
 

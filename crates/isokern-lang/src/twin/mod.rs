@@ -64,7 +64,7 @@ impl Description {
 
     /// One operation on the scalars of the arguments, whose results make an `R`.
     pub fn op<R: Value>(receiver: Declared, op: Op) -> Self {
-        Self { receiver, body: Body::Op(op, R::ty()) }
+        Self { receiver, body: Body::Op(op, R::__ty()) }
     }
 }
 

@@ -156,7 +156,7 @@ pub struct Put<T>(Answer, PhantomData<T>);
 
 impl Out {
     pub fn put<T: Value>(self, value: &T) -> Put<T> {
-        Put(Answer::Constant(T::ty(), Leaves::of(value)), PhantomData)
+        Put(Answer::Constant(T::__ty(), Leaves::of(value)), PhantomData)
     }
 }
 
@@ -258,13 +258,13 @@ pub trait HasPointee {
 
 impl<T: Value> HasPointee for Slot<*const T> {
     fn pointee(&self) -> Answer {
-        Answer::Dereferenced(Declared::of(*self), Some(T::ty))
+        Answer::Dereferenced(Declared::of(*self), Some(T::__ty))
     }
 }
 
 impl<T: Value> HasPointee for Slot<*mut T> {
     fn pointee(&self) -> Answer {
-        Answer::Dereferenced(Declared::of(*self), Some(T::ty))
+        Answer::Dereferenced(Declared::of(*self), Some(T::__ty))
     }
 }
 

@@ -92,18 +92,18 @@ pub fn record(input: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> 
     }
     let types = fields.iter().map(|field| {
         let ty = &field.ty;
-        quote_spanned!(ty.span()=> <#ty as #private::Value>::ty())
+        quote_spanned!(ty.span()=> <#ty as #private::Value>::__ty())
     });
     let flattened = fields.iter().zip(&members).map(|(field, member)| {
         let ty = &field.ty;
-        quote_spanned!(ty.span()=> <#ty as #private::Value>::flatten(&self.#member, _leaves);)
+        quote_spanned!(ty.span()=> <#ty as #private::Value>::__flatten(&self.#member, _leaves);)
     });
     let items = quote! {
-        fn ty() -> #private::Ty {
+        fn __ty() -> #private::Ty {
             #private::Ty::structure(<Self as #private::Struct>::SHAPE, ::std::vec![#(#types),*])
         }
 
-        fn flatten(&self, _leaves: &mut #private::Leaves) {
+        fn __flatten(&self, _leaves: &mut #private::Leaves) {
             #(#flattened)*
         }
     };
@@ -141,7 +141,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
     let all = quote!(#private::probe::Variants(&[#(Self::#variants),*]));
     let names = variants.iter().map(|variant| variant.unraw().to_string());
     let items = quote! {
-        fn ty() -> #private::Ty {
+        fn __ty() -> #private::Ty {
             use #private::probe::{HasEquality as _, HasOrder as _};
             use #private::probe::{LacksEquality as _, LacksOrder as _};
             #private::Ty::enumeration(
@@ -152,7 +152,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
             )
         }
 
-        fn flatten(&self, leaves: &mut #private::Leaves) {
+        fn __flatten(&self, leaves: &mut #private::Leaves) {
             leaves.bits(match *self { #(Self::#variants => Self::#variants as u64,)* });
         }
     };

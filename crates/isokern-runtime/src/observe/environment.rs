@@ -48,7 +48,7 @@ pub(crate) fn at_exit() {
     let profile = profiler.stop();
     _ = write!(std::io::stderr().lock(), "isokern: profile\n{profile}");
     let Some(path) = path else { return };
-    match profile.write_trace(&path) {
+    match profile.save_trace(&path) {
         Ok(()) => _ = writeln!(std::io::stderr(), "isokern: the trace is in {path:?}"),
         Err(error) => console::warn(&error.to_string()),
     }

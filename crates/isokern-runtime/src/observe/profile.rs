@@ -176,7 +176,7 @@ impl Profile {
     /// Writes the trace as JSON in Chrome's trace event format, which Perfetto opens.
     ///
     /// The file is replaced in one step, so after an error it is as it was.
-    pub fn write_trace(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub fn save_trace(&self, path: impl AsRef<Path>) -> Result<()> {
         file::replace(path.as_ref(), |out| trace::write(self, out))
     }
 

@@ -25,7 +25,7 @@ use read::Contents;
 /// What a Matrix Market file holds for each entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Field {
+pub enum MtxField {
     /// A real number.
     Real,
     /// A whole number.
@@ -36,7 +36,7 @@ pub enum Field {
     Pattern,
 }
 
-impl Field {
+impl MtxField {
     const NAMED: [(&str, Self); 4] = [
         ("real", Self::Real),
         ("integer", Self::Integer),
@@ -102,7 +102,7 @@ fn save<T: Scalar>(
     queue: &Queue,
     path: &Path,
     mut contents: Contents<T>,
-    field: Field,
+    field: MtxField,
 ) -> Result<()> {
     contents.triplets.sort_unstable_by_key(|it| (it.1, it.0));
     let write =
@@ -126,11 +126,11 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     /// Writes a Matrix Market file of coordinates, gzipped if its name ends in `.gz`. One that is there
     /// already stays as it was unless all goes well.
     pub fn save_mtx(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.save_mtx_as(path, Field::of::<T>())
+        self.save_mtx_as(path, MtxField::of::<T>())
     }
 
     /// The same with another field. It is an error if a value does not fit that.
-    pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: Field) -> Result<()> {
+    pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: MtxField) -> Result<()> {
         let triplets = self.listed(|triplet| triplet)?;
         save(
             self.queue(),
@@ -158,11 +158,11 @@ impl<T: Scalar> Array<T> {
 impl<T: Scalar> Expr<T> {
     /// Writes two axes, or one as a column, as a Matrix Market array. See [`SparseMatrix::save_mtx`].
     pub fn save_mtx(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.save_mtx_as(path, Field::of::<T>())
+        self.save_mtx_as(path, MtxField::of::<T>())
     }
 
     /// The same with another field. It is an error if a value does not fit that.
-    pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: Field) -> Result<()> {
+    pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: MtxField) -> Result<()> {
         let shape = match self.shape()? {
             &[rows] => [rows, 1],
             &[rows, columns] => [rows, columns],

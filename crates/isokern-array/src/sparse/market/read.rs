@@ -7,7 +7,7 @@ use isokern_lang::{Float, Number};
 use rustc_hash::FxHashSet;
 
 use super::lines::{LONGEST, Lines};
-use super::{Field, Symmetry};
+use super::{MtxField, Symmetry};
 use crate::npy::Problem;
 use crate::sparse::Scalar;
 use crate::sparse::csr::Triplet;
@@ -87,16 +87,16 @@ impl Reader<'_> {
         }
     }
 
-    fn value<T: Scalar>(&self, field: Field, words: &[&[u8]]) -> Result<T, Problem> {
+    fn value<T: Scalar>(&self, field: MtxField, words: &[&[u8]]) -> Result<T, Problem> {
         Ok(T::__from_parts(match field {
-            Field::Pattern => [T::Real::ONE, T::Real::ZERO],
-            Field::Complex => [self.real::<T>(words[0])?, self.real::<T>(words[1])?],
+            MtxField::Pattern => [T::Real::ONE, T::Real::ZERO],
+            MtxField::Complex => [self.real::<T>(words[0])?, self.real::<T>(words[1])?],
             _ => [self.real::<T>(words[0])?, T::Real::ZERO],
         }))
     }
 
     /// Whether it is an array, its field and its symmetry.
-    fn banner(&mut self) -> Result<(bool, Field, Symmetry), Problem> {
+    fn banner(&mut self) -> Result<(bool, MtxField, Symmetry), Problem> {
         while self.0.advance()? && self.words().next().is_none() && self.0.text.len() <= LONGEST {}
         let line = String::from_utf8_lossy(&self.0.text).to_ascii_lowercase();
         let words = Vec::from_iter(line.split_ascii_whitespace());
@@ -114,10 +114,12 @@ impl Reader<'_> {
                 "unsigned-integer" => "integer",
                 other => other,
             },
-            &Field::NAMED,
+            &MtxField::NAMED,
         )?;
         match self.choice(symmetry, &Symmetry::NAMED)? {
-            _ if is_array && field == Field::Pattern => self.fail("an array cannot be a pattern"),
+            _ if is_array && field == MtxField::Pattern => {
+                self.fail("an array cannot be a pattern")
+            }
             symmetry => Ok((is_array, field, symmetry)),
         }
     }
@@ -157,7 +159,7 @@ fn without_fortran(text: &str) -> String {
 pub(super) fn read<T: Scalar>(source: impl Read, is_dense: bool) -> Result<Contents<T>, Problem> {
     let mut reader = Reader(Lines::new(source)?);
     let (is_array, field, symmetry) = reader.banner()?;
-    if field == Field::Complex && !T::__IS_COMPLEX {
+    if field == MtxField::Complex && !T::__IS_COMPLEX {
         return reader.fail("the matrix is complex; load it with `Complex` elements");
     }
     if !reader.advance()? {

@@ -4,7 +4,7 @@ use isokern_lang::Complex;
 
 use super::read::{Contents, read};
 use super::write::{write, write_to};
-use super::{Field, Scalar};
+use super::{MtxField, Scalar};
 use crate::npy::Problem;
 
 const CLEAN: &str =
@@ -103,7 +103,7 @@ fn each_kind_reads_and_is_written_the_same() {
         let (mut contents, mut written) =
             (read::<Complex<f32>>(&text[..], false).unwrap(), Vec::new());
         contents.triplets.sort_by_key(|it| (it.1, it.0));
-        let field = Field::NAMED.iter().find(|it| kind.contains(it.0)).unwrap().1;
+        let field = MtxField::NAMED.iter().find(|it| kind.contains(it.0)).unwrap().1;
         write_to(&mut written, &contents, field).unwrap();
         assert_eq!(String::from_utf8(written), String::from_utf8(text));
     }
@@ -156,8 +156,8 @@ fn a_refused_save_leaves_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
     let (path, contents) =
         (folder.path().join("a.mtx.gz"), read::<f64>(CLEAN.as_bytes(), false).unwrap());
-    write(&path, &contents, Field::Real).unwrap();
-    assert!(write(&path, &contents, Field::Integer).is_err());
+    write(&path, &contents, MtxField::Real).unwrap();
+    assert!(write(&path, &contents, MtxField::Integer).is_err());
     let saved = std::fs::read(&path).unwrap();
     assert!(
         saved.starts_with(&[0x1f, 0x8b]) && elements::<f64>(&saved) == elements(CLEAN.as_bytes())

@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 use isokern_lang::{Float, Number};
 
 use super::read::Contents;
-use super::{Field, Symmetry};
+use super::{MtxField, Symmetry};
 use crate::npy::Problem;
 use crate::replace;
 use crate::sparse::Scalar;
@@ -17,7 +17,7 @@ use crate::sparse::csr::Triplet;
 /// The triplets are in the order of the columns and then of the rows, with no place twice.
 fn symmetry_of<T: Scalar>(
     Contents { shape, triplets, is_array }: &Contents<T>,
-    field: Field,
+    field: MtxField,
 ) -> Symmetry {
     let holds = |&symmetry: &Symmetry| {
         let has_mirror = |&(row, column, value): &Triplet<T>| {
@@ -26,7 +26,7 @@ fn symmetry_of<T: Scalar>(
             let is_kept = *is_array || row >= symmetry.first_row(column) || row < column;
             is_kept
                 && found.is_ok_and(|at| {
-                    field == Field::Pattern || triplets[at].2 == symmetry.mirror(value)
+                    field == MtxField::Pattern || triplets[at].2 == symmetry.mirror(value)
                 })
         };
         shape[0] == shape[1] && triplets.iter().all(has_mirror)
@@ -36,9 +36,9 @@ fn symmetry_of<T: Scalar>(
 }
 
 /// The shortest text that reads back as the same number.
-fn number(value: impl Float, field: Field) -> String {
+fn number(value: impl Float, field: MtxField) -> String {
     match field {
-        Field::Integer => value.cast::<i64>().to_string(),
+        MtxField::Integer => value.cast::<i64>().to_string(),
         _ => format!("{value:?}"),
     }
 }
@@ -46,14 +46,14 @@ fn number(value: impl Float, field: Field) -> String {
 pub(super) fn write_to<T: Scalar>(
     out: impl Write,
     contents: &Contents<T>,
-    field: Field,
+    field: MtxField,
 ) -> io::Result<()> {
     let (mut out, symmetry) = (BufWriter::new(out), symmetry_of(contents, field));
     let kept = || contents.triplets.iter().filter(|it| it.0 >= symmetry.first_row(it.1));
     let (format, [rows, columns]) =
         (if contents.is_array { "array" } else { "coordinate" }, contents.shape);
     let (field_name, symmetry_name) =
-        (name_in(&Field::NAMED, field), name_in(&Symmetry::NAMED, symmetry));
+        (name_in(&MtxField::NAMED, field), name_in(&Symmetry::NAMED, symmetry));
     writeln!(out, "%%MatrixMarket matrix {format} {field_name} {symmetry_name}")?;
     match contents.is_array {
         true => writeln!(out, "{rows} {columns}"),
@@ -78,19 +78,19 @@ fn name_in<T: PartialEq>(named: &[(&'static str, T)], wanted: T) -> &'static str
 pub(super) fn write<T: Scalar>(
     path: &Path,
     contents: &Contents<T>,
-    field: Field,
+    field: MtxField,
 ) -> Result<(), Problem> {
-    if contents.is_array && field == Field::Pattern {
+    if contents.is_array && field == MtxField::Pattern {
         return Err(Problem::Invalid("an array cannot be a pattern".into()));
     }
     let fits = |value: T| match (field, value.__parts()) {
-        (Field::Complex | Field::Pattern, _) => true,
+        (MtxField::Complex | MtxField::Pattern, _) => true,
         (_, [_, im]) if im != T::Real::ZERO => false,
-        (Field::Integer, [re, _]) => re == re.trunc() && re.abs().cast::<f64>() < 2f64.powi(63),
+        (MtxField::Integer, [re, _]) => re == re.trunc() && re.abs().cast::<f64>() < 2f64.powi(63),
         _ => true,
     };
     if let Some((row, column, _)) = contents.triplets.iter().find(|it| !fits(it.2)) {
-        let name = name_in(&Field::NAMED, field);
+        let name = name_in(&MtxField::NAMED, field);
         return Err(Problem::Invalid(format!(
             "the value at ({row}, {column}) does not fit the field `{name}`"
         )));

@@ -82,7 +82,7 @@ fn a_spline_meets_its_points_and_follows_a_smooth_function(queue: &Queue) -> Res
     });
     let values = Vec::from_iter(points.iter().copied().map(height));
     let fit = |fit| Spline::fit(queue, [0.0..=1.0, -1.0..=1.0], &points, &values, fit);
-    let (spline, coarse) = (fit(Fit::new().tolerance(1e-5))?, fit(Fit::new().levels(2))?);
+    let (spline, coarse) = (fit(Fit::new().tolerance(1e-5))?, fit(Fit::new().max_levels(2))?);
     assert!(spline.residual() <= 1e-5 && coarse.levels() == 2 && coarse.residual() > 0.01);
     let places = Array::from_shape_slice(queue, [400, 2], points.as_flattened())?;
     let found = spline.at([places.index_axis(1, 0), places.index_axis(1, 1)]).to_vec()?;
@@ -104,7 +104,7 @@ fn a_spline_meets_its_points_and_follows_a_smooth_function(queue: &Queue) -> Res
     for (result, phrase) in [
         (line(1.5, 0.0, Fit::new()), "point 0, [1.5], is outside"),
         (line(0.5, f32::NAN, Fit::new()), "value 0 is NaN"),
-        (line(0.5, 0.0, Fit::new().levels(99)), "1 to 22 levels, not 99"),
+        (line(0.5, 0.0, Fit::new().max_levels(99)), "1 to 22 levels, not 99"),
         (
             Spline::fit(queue, [1.0f32..=1.0], &[[1.0]], &[0.0], Fit::new()).map(drop),
             "no finite width",

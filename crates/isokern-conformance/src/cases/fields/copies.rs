@@ -14,8 +14,8 @@ fn a_dense_array_activates_only_where_it_is_not_zero(queue: &Queue) -> Result<()
     assert_eq!((blocks.count()?, x.get([-1, 7])?, x.values()?.max()?), (7, 3.0, 10.0));
 
     // A zero replaces what was there.
-    x.write_block([-3, 5], &Array::from_shape_slice(queue, [1, 3], &[0.0, 8.0, 0.0])?)?;
-    assert_eq!(x.read_block([-3, 5], [2, 3])?.to_vec()?, [0.0, 8.0, 0.0, 0.0, 2.0, 0.0]);
+    x.write_region([-3, 5], &Array::from_shape_slice(queue, [1, 3], &[0.0, 8.0, 0.0])?)?;
+    assert_eq!(x.read_region([-3, 5], [2, 3])?.to_vec()?, [0.0, 8.0, 0.0, 0.0, 2.0, 0.0]);
     x.fill(0.5)?;
     assert_eq!(x.to_array()?.sum()?, 21.0);
     Ok(())
@@ -44,7 +44,7 @@ fn an_empty_tree_and_an_empty_list_are_no_error(queue: &Queue) -> Result<()> {
     x.scatter(&queue.zeros(0)?, &queue.zeros(0)?)?;
     x.fill(3)?;
     assert_eq!((x.values()?.sum()?, x.level().coordinates()?.len()), (0, 0));
-    assert_eq!(x.read_block([16, 0], [0, 4])?.shape(), [0, 4]);
+    assert_eq!(x.read_region([16, 0], [0, 4])?.shape(), [0, 4]);
     Ok(())
 }
 

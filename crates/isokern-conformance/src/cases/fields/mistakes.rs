@@ -103,7 +103,7 @@ fn a_wrong_name_type_or_shape_is_refused(queue: &Queue) -> Result<()> {
     assert_refused(tree.level("x"), r#"["blocks"]"#);
     let mut x = tree.field::<i32>("x")?;
     assert_refused(x.get([16, 0]), "cell [16, 0] is outside");
-    assert_refused(x.read_block([1, 0], [usize::MAX, 1]), "reach outside");
+    assert_refused(x.read_region([1, 0], [usize::MAX, 1]), "reach outside");
     assert_refused(x.copy_from(&Array::zeros(queue, 256)?), "has [16, 16] cells");
     assert_refused(x.scatter(&queue.zeros(2)?, &queue.zeros(3)?), "2 cells, but 3 values");
     let unpooled = Tree::new(queue, &Layout::new().dense([1]).named("top"))?;
