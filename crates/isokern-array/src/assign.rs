@@ -42,6 +42,16 @@ unsafe fn long_expression(_: Operands, len: usize) {
 ///
 /// For several outputs, the target is a tuple and the value a [`zip`](crate::zip). The result is as if
 /// all of the value had been computed before any of the target was written.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let (mut a, mut b) = (Array::from_slice(&queue, &[5, 7])?, Array::from_slice(&queue, &[1, 2])?);
+/// let both = zip((&a + &b, &a - &b));
+/// assign((&mut a, &mut b), both)?;
+/// assert_eq!((a.to_vec()?, b.to_vec()?), (vec![6, 9], vec![4, 5]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[track_caller]
 pub fn assign<T>(target: impl Target<T>, value: impl IntoExpr<T>) -> Result<()> {
     let (target, value) = (target.__target(INSIDE)?, value.__operand(INSIDE)?);

@@ -111,6 +111,14 @@ fn count<T: Number>(
 }
 
 /// How often each of `0..bins` occurs. A value outside that is a fault.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let counts = isokern::algorithms::bincount(&queue, &queue.upload(&[2, 0, 2])?, 4)?;
+/// assert_eq!(counts.to_vec()?, [1, 0, 2, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[track_caller]
 pub fn bincount<I: Int>(
     queue: &Queue,
@@ -124,6 +132,14 @@ pub fn bincount<I: Int>(
 /// How many values lie between each two neighbouring edges, which it waits to see are in order.
 ///
 /// As in NumPy, a bin has its lower edge, and the last has both. Other values and NaNs are left out.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let (values, edges) = (queue.upload(&[0, 5, 7, 10, 11])?, queue.upload(&[0, 5, 10])?);
+/// assert_eq!(isokern::algorithms::histogram(&queue, &values, &edges)?.to_vec()?, [1, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn histogram<T: Number>(
     queue: &Queue,
     values: impl Source<T>,

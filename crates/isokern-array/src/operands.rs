@@ -17,6 +17,20 @@ pub(crate) const INSIDE: Inside = Inside(());
 
 /// An operand of an expression: an [`Expr`], an [`Array`], a reference to either, or one `T` for all
 /// the elements. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::array::IntoExpr;
+///
+/// fn shifted(x: &Array<f32>, by: impl IntoExpr<f32>) -> Expr<f32> {
+///     Expr::scalar(1.0).mul_add(x, by)
+/// }
+///
+/// let x = Array::from_slice(&queue, &[1.0, 2.0])?;
+/// assert_eq!((shifted(&x, 10.0) - shifted(&x, &x)).to_vec()?, [9.0, 8.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` is not an array or a scalar of `{T}`",
     note = "both sides of an operator have one type of element: use `cast`"
@@ -28,6 +42,20 @@ pub trait IntoExpr<T> {
 
 /// What an algorithm reads: an [`Expr`], an [`Array`], a reference to either or to a buffer, or a tuple
 /// of those. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Max, reduce};
+///
+/// fn peak(queue: &Queue, values: impl isokern::array::Source<u32>) -> isokern::Result<u32> {
+///     reduce(queue, values, 0, Max)
+/// }
+///
+/// assert_eq!(peak(&queue, &queue.upload(&[1, 8])?)?, 8);
+/// assert_eq!(peak(&queue, Array::from_slice(&queue, &[5, 2])?)?, 5);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "an algorithm cannot read a `{Self}` as elements of `{T}`",
     note = "it takes an expression, an array, a `&` to either or to a buffer, or a tuple of those"
@@ -39,6 +67,20 @@ pub trait Source<T> {
 
 /// What an assignment or an algorithm writes: an [`ArrayViewMut`], a `&mut` to one, to an [`Array`] or
 /// to a buffer, or a tuple of those. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// fn number(queue: &Queue, target: impl isokern::array::Target<usize>) -> isokern::Result<()> {
+///     assign(target, Expr::arange(queue, 2) + 1)
+/// }
+///
+/// let (mut buffer, mut array) = (queue.zeros(2)?, Array::zeros(&queue, 3)?);
+/// number(&queue, &mut buffer)?;
+/// number(&queue, array.slice_mut(s![1..]))?;
+/// assert_eq!((queue.download(&buffer)?, array.to_vec()?), (vec![1, 2], vec![0, 1, 2]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be written as elements of `{T}`",
     note = "pass a `&mut` to an array or a buffer, a `view_mut` or `slice_mut`, or a tuple of those"
@@ -49,6 +91,17 @@ pub trait Target<T> {
 }
 
 /// A tuple of two to eight operands, for [`zip`](crate::zip). It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// fn hypot(sides: impl isokern::array::Zip<(f32, f32)>) -> Expr<f32> {
+///     zip(sides).map(function!(|a: f32, b: f32| -> f32 { (a * a + b * b).sqrt() }))
+/// }
+///
+/// assert_eq!(hypot((Array::from_slice(&queue, &[3.0, 0.0])?, 4.0)).to_vec()?, [5.0, 4.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait Zip<T> {
     #[doc(hidden)]
     fn __zip(self, _: Inside) -> Result<Tree>;

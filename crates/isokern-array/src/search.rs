@@ -52,6 +52,16 @@ unsafe fn binary_search<K: Plain, F: Function<(K, K), Output = bool>>(
 
 /// For each query, how many of the sorted keys come before it: the first place where it could be
 /// inserted. Keys that are not in this order give some number up to their length.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Ascending, lower_bound};
+///
+/// let (sorted, queries) = (queue.upload(&[1, 3, 3, 6])?, queue.upload(&[3, 9])?);
+/// assert_eq!(lower_bound(&queue, &sorted, &queries, Ascending)?.to_vec()?, [1, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn lower_bound<K: Plain, F: Function<(K, K), Output = bool>>(
     queue: &Queue,
     sorted: impl Source<K>,
@@ -62,6 +72,16 @@ pub fn lower_bound<K: Plain, F: Function<(K, K), Output = bool>>(
 }
 
 /// Like [`lower_bound`], but the last place where each query could be inserted.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Ascending, upper_bound};
+///
+/// let (sorted, queries) = (queue.upload(&[1, 3, 3, 6])?, queue.upload(&[3, 0])?);
+/// assert_eq!(upper_bound(&queue, &sorted, &queries, Ascending)?.to_vec()?, [3, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn upper_bound<K: Plain, F: Function<(K, K), Output = bool>>(
     queue: &Queue,
     sorted: impl Source<K>,

@@ -8,6 +8,18 @@ use crate::invalid;
 pub(crate) type Shape = SmallVec<[usize; 4]>;
 
 /// A shape or a list of axes: a `usize`, or an array, tuple, slice or `Vec` of them. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// fn shape_of(queue: &Queue, shape: impl isokern::array::IntoShape) -> isokern::Result<Vec<usize>> {
+///     Ok(Expr::arange(queue, shape).shape()?.to_vec())
+/// }
+///
+/// assert_eq!(shape_of(&queue, 4)?, [4]);
+/// assert_eq!(shape_of(&queue, (2, 3))?, shape_of(&queue, vec![2, 3])?);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait IntoShape: Sealed {
     #[doc(hidden)]
     fn __into_shape(self) -> Shape;

@@ -13,6 +13,14 @@ use crate::tree::Along;
 /// An entry is a range, a range with a step (`1..9;2`), an index, which removes its axis, or
 /// [`NewAxis`](crate::NewAxis). A negative position counts from the end, and a negative step goes
 /// through the range backwards. Axes without an entry are taken whole.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let grid = Expr::arange(&queue, [3, 4]);
+/// assert_eq!(grid.slice(s![-1, ..;-2]).to_vec()?, [11, 9]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[macro_export]
 macro_rules! s {
     ($($entry:expr $(; $step:expr)?),* $(,)?) => {{
@@ -23,10 +31,30 @@ macro_rules! s {
 }
 
 /// In [`s!`], adds an axis of length 1.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::array::NewAxis;
+///
+/// assert_eq!(Expr::arange(&queue, 3).slice(s![.., NewAxis]).shape()?, [3, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct NewAxis;
 
 /// One entry of [`s!`]. It converts from a range, an index or [`NewAxis`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::array::AxisSlice;
+///
+/// // What `s![1, ..;2]` gives.
+/// let entries = vec![AxisSlice::from(1), AxisSlice::from(..).step_by(2)];
+/// assert_eq!(Expr::arange(&queue, [2, 5]).slice(entries).shape()?, [3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct AxisSlice {
     taken: Taken,

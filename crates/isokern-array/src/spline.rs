@@ -16,6 +16,18 @@ const USUAL_LATTICE: usize = 1 << 22;
 const LARGEST_LATTICE: usize = 1 << 27;
 
 /// When the fitting of a [`Spline`] stops.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::spline::{Fit, Spline};
+///
+/// let (points, values) = ([[0.1f32], [0.2], [0.3], [0.9]], [0.0, 1.0, 0.0, 1.0]);
+/// let fit = |fit| Spline::fit(&queue, [0.0..=1.0], &points, &values, fit);
+/// assert_eq!(fit(Fit::new().max_levels(2))?.levels(), 2);
+/// assert!(fit(Fit::new().tolerance(0.01))?.residual() <= 0.01);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Fit {
@@ -42,6 +54,19 @@ impl Fit {
 }
 
 /// A smooth function of `D` coordinates, from 1 to 4, that passes near scattered points.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::spline::{Fit, Spline};
+///
+/// let curve =
+///     Spline::fit(&queue, [0.0f32..=2.0], &[[0.0], [0.5], [2.0]], &[1.0, 3.0, 0.0], Fit::new())?;
+/// assert!(curve.levels() > 1 && curve.residual() < 1e-5);
+/// let height = curve.at([Array::from_slice(&queue, &[0.5])?]).item()?;
+/// assert!((height - 3.0).abs() < 1e-4);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Spline<T, const D: usize> {
     lattice: Expr<T>,

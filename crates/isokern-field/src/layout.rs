@@ -12,6 +12,26 @@ use crate::invalid;
 /// Each level divides every cell of the one before it, so along each axis the extent is the product
 /// of the sizes. Other methods apply to the *current* level, which is the last one added. Nothing is
 /// checked until [`Tree::new`](crate::Tree::new).
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, Tree};
+///
+/// let layout = Layout::new()
+///     .origin([-512, -512])
+///     .hash([16, 16]).capacity(4).limit(64)
+///     .pointer([8, 8]).named("blocks").capacity(16)
+///     .dense([8, 8]).field::<f32>("u").interleave::<f32>("v")
+///     .branch("blocks")
+///     .bitmasked([8, 8]).field::<u8>("flags");
+/// let u = Tree::new(&queue, &layout)?.field::<f32>("u")?;
+/// assert_eq!((u.level().origin(), u.level().extent()), ([-512; 2], [1024; 2]));
+///
+/// let lists = Layout::new().dense([10, 1]).dynamic(100, 16).field::<u32>("ids");
+/// assert_eq!(Tree::new(&queue, &lists)?.field::<u32>("ids")?.level().extent(), [10, 100]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Layout<const D: usize> {

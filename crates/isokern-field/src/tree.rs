@@ -17,10 +17,50 @@ use crate::{Layout, invalid};
 /// Its fields and levels are handles that keep it alive. Their methods use the queue that it was made
 /// on, and kernels may be launched with them on any queue of that device. Threads may share a tree, but
 /// what one reads while another changes it is an unspecified mix of old values, new values and zeros.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, Tree};
+///
+/// let tree = Tree::new(&queue, &Layout::new().bitmasked([64]).named("cells").field::<f32>("heat"))?;
+/// assert!(tree.bytes() >= 256 && tree.queue().device() == queue.device());
+/// assert_eq!(tree.level("cells")?.extent(), [64]);
+///
+/// let mut heat = tree.field("heat")?;
+/// heat.set([5], 2.5f32)?;
+/// tree.clear()?;
+/// assert_eq!(heat.get([5])?, 0.0);
+/// assert!(tree.clear_fault()?.is_none());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Tree<const D: usize>(pub(crate) Arc<Shared>);
 
 /// One field of a [`Tree`]. `launch` takes it for a kernel's [`Field`](crate::Field) or
 /// [`FieldMut`](crate::FieldMut).
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, Tree};
+///
+/// let mut heat =
+///     Tree::new(&queue, &Layout::new().bitmasked([4]).field::<i32>("heat"))?.field("heat")?;
+/// assert_eq!((heat.name(), heat.level().extent()), ("heat", [4]));
+///
+/// heat.copy_from(&Array::from_slice(&queue, &[5, 0, 0, 0])?)?;
+/// heat.write_region([1], &Array::from_slice(&queue, &[0, 6])?)?;
+/// assert_eq!(heat.values()?.to_vec()?, [5, 6]);
+/// heat.fill(1)?;
+/// assert_eq!(heat.to_array()?.to_vec()?, [1, 0, 1, 0]);
+///
+/// heat.set([1], 7)?;
+/// let cells = queue.upload(&[[3], [0]])?;
+/// heat.scatter(&cells, &queue.upload(&[8, 9])?)?;
+/// assert_eq!(heat.gather(&cells)?.to_vec()?, [8, 9]);
+/// assert_eq!((heat.get([0])?, heat.read_region([1], [2])?.to_vec()?), (9, vec![7, 1]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct TreeField<T, const D: usize> {
     target: Target,
     element: PhantomData<fn() -> T>,
@@ -28,6 +68,27 @@ pub struct TreeField<T, const D: usize> {
 
 /// One level of a [`Tree`]. `launch` takes it for a kernel's [`Level`](crate::Level) or
 /// [`LevelMut`](crate::LevelMut).
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, Tree};
+///
+/// let layout =
+///     Layout::new().pointer([100]).named("blocks").capacity(4).dense([8]).field::<f32>("heat");
+/// let mut blocks = Tree::new(&queue, &layout)?.level("blocks")?;
+/// assert_eq!((blocks.origin(), blocks.extent(), blocks.capacity()), ([0], [100], Some(4)));
+/// blocks.reserve(50)?;
+/// assert!(blocks.capacity() >= Some(50));
+///
+/// blocks.activate(&queue.upload(&[[3], [70]])?)?;
+/// blocks.deactivate(&queue.upload(&[[3]])?)?;
+/// assert!(!blocks.is_active([3])?);
+/// assert_eq!(blocks.coordinates()?.to_vec()?, [[70]]);
+/// blocks.deactivate_all()?;
+/// assert_eq!(blocks.count()?, 0);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct TreeLevel<const D: usize>(pub(crate) Target);
 
 impl<const D: usize> Tree<D> {

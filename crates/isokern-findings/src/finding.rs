@@ -5,6 +5,23 @@ use std::fmt;
 use crate::text::printable;
 
 /// A mistake, or a likely one. `Display` gives a report in the manner of rustc's.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::check::{Code, Severity};
+///
+/// #[kernel]
+/// fn race(winner: &mut [usize]) {
+///     winner[0] = global_id().x;
+/// }
+///
+/// let queue = Device::check(5).queue()?;
+/// let error = race::launch(&queue, Grid::items(2), &mut queue.zeros(1)?)?.wait().unwrap_err();
+/// let finding = &error.findings()[0];
+/// assert_eq!((finding.code, finding.severity, finding.seed), (Code::DataRace, Severity::Error, 5));
+/// assert!(finding.to_string().contains(&finding.message));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -29,6 +46,20 @@ pub struct Finding {
 }
 
 /// The kinds of [`Finding`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::check::Code::{self, *};
+///
+/// let memory = [OutOfBounds, UseAfterFree, Misaligned, ReadOnly, Uninitialized, Leak];
+/// let order = [DataRace, BarrierDivergence, Deadlock];
+/// let only_in_cxx = [MissingAcquire, SameValueRace, PartialBarrier, DivisionByZero];
+/// for code in [&memory[..], &order, &only_in_cxx, &[Fault]].concat() {
+///     assert!(Code::ALL.contains(&code));
+/// }
+/// assert_eq!(UseAfterFree.name(), "use-after-free");
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Code {
@@ -103,6 +134,18 @@ impl Code {
 }
 
 /// How much a [`Finding`] weighs.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::check::Severity;
+///
+/// let device = Device::check(0);
+/// device.allocate::<u8>(MemoryKind::Device, 1)?; // It is never freed.
+/// let findings = device.report()?.findings;
+/// let count = |severity| findings.iter().filter(|it| it.severity == severity).count();
+/// assert_eq!([Severity::Warning, Severity::Error].map(count), [1, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
@@ -113,6 +156,21 @@ pub enum Severity {
 }
 
 /// Something that an item or the host did.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[kernel]
+/// fn race(winner: &mut [usize]) {
+///     winner[0] = global_id().x;
+/// }
+///
+/// let queue = Device::check(0).queue()?;
+/// let error = race::launch(&queue, Grid::items(2), &mut queue.zeros(1)?)?.wait().unwrap_err();
+/// let sites = &error.findings()[0].sites;
+/// assert_eq!(sites[0].kernel.as_deref(), Some("race"));
+/// assert!(sites[0].label.contains("writes") && sites[0].item != sites[1].item);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {
@@ -127,6 +185,20 @@ pub struct Site {
 }
 
 /// A place in the source.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[kernel]
+/// fn race(winner: &mut [usize]) {
+///     winner[0] = global_id().x;
+/// }
+///
+/// let queue = Device::check(0).queue()?;
+/// let error = race::launch(&queue, Grid::items(2), &mut queue.zeros(1)?)?.wait().unwrap_err();
+/// let frame = &error.findings()[0].sites[0].stack[0];
+/// assert_eq!((frame.function.as_deref(), &*frame.file), (Some("race"), file!()));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Frame {
@@ -143,6 +215,20 @@ pub struct Frame {
 }
 
 /// A place in memory.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[kernel]
+/// fn race(cells: &mut [u32]) {
+///     cells[2] = global_id().x as u32;
+/// }
+///
+/// let queue = Device::check(0).queue()?;
+/// let error = race::launch(&queue, Grid::items(2), &mut queue.zeros(3)?)?.wait().unwrap_err();
+/// let place = error.findings()[0].place.as_ref().unwrap();
+/// assert_eq!((&*place.allocation, place.offset), ("`cells`", 8));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Place {

@@ -5,6 +5,22 @@ use std::fmt;
 use crate::{Finding, Severity, render};
 
 /// What was checked, and what was found. `Display` gives each finding, and then a summary.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[kernel]
+/// fn clear(values: &mut [u32]) {
+///     values[global_id().x] = 0;
+/// }
+///
+/// let device = Device::check(0);
+/// let queue = device.queue()?;
+/// clear::launch(&queue, Grid::items(3), &mut queue.zeros(3)?)?;
+/// let report = device.report()?;
+/// assert!(report.is_clean());
+/// assert_eq!((report.launches, report.items, report.accesses), (1, 3, 3));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {

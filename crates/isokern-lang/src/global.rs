@@ -15,6 +15,24 @@ use crate::value::{Leaf, Leaves};
 use crate::{Atomic, AtomicElement, Element, Value, func, only_in_kernels};
 
 /// What a [`Global`] can hold: an [`Element`], an [`Atomic`] or an array of atomics. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[global]
+/// static HITS: Atomic<u32> = 7;
+///
+/// fn take<T: isokern::GlobalValue>(queue: &Queue, global: &Global<T>) -> isokern::Result<T::Host>
+/// where
+///     T::Host: Default,
+/// {
+///     let value = queue.read_global(global)?;
+///     queue.write_global(global, Default::default()).map(|()| value)
+/// }
+///
+/// assert_eq!([take(&queue, &HITS)?, take(&queue, &HITS)?], [7, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a global cannot hold a `{Self}`",
     note = "it holds a number, an array, a struct that derives `Element`, an `Atomic`, or an array \
@@ -50,12 +68,48 @@ impl<T: AtomicElement, const N: usize> GlobalValue for [Atomic<T>; N] {
 ///
 /// In a kernel it derefs to a `T`, and [`write`](Self::write) lets that be changed. The host uses
 /// `Queue::read_global` and `Queue::write_global`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[global]
+/// static SQUARES: [usize; 3] = [0; 3];
+///
+/// #[func]
+/// fn store(table: &Global<[usize; 3]>, i: usize) {
+///     table.write()[i] = i * i;
+/// }
+///
+/// #[kernel]
+/// fn fill() {
+///     store(&SQUARES, global_id().x);
+/// }
+///
+/// fill::launch(&queue, Grid::items(3))?;
+/// assert_eq!(queue.read_global(&SQUARES)?, [0, 1, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Global<T, const WRITABLE: bool = true> {
     declaration: &'static Declaration,
     value: PhantomData<fn(T) -> T>,
 }
 
 /// A [`Global`] that only the host can write: the type of a `#[constant]` static.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[constant]
+/// static LIMIT: u32 = 10;
+///
+/// fn double(queue: &Queue, constant: &Constant<u32>) -> isokern::Result<()> {
+///     queue.write_global(constant, 2 * queue.read_global(constant)?)
+/// }
+///
+/// double(&queue, &LIMIT)?;
+/// assert_eq!(queue.read_global(&LIMIT)?, 20);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub type Constant<T> = Global<T, false>;
 
 /// What an attribute leaves of a static, without its type. Its address is the global's identity.

@@ -15,6 +15,25 @@ const LAUNCH_SHARED_ALIGN: u64 = 16;
 const MAX_SHARED_BYTES: u64 = 1 << 32;
 
 /// What shared memory can hold: [`Plain`] data, [`Atomic`]s and arrays of them. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[func]
+/// fn length_of<T: isokern::Shareable>() -> usize {
+///     launch_shared::<T>().len()
+/// }
+///
+/// #[kernel]
+/// fn lengths(out: &mut [[usize; 2]]) {
+///     out[0] = [length_of::<Atomic<u32>>(), length_of::<[f32; 4]>()];
+/// }
+///
+/// let mut out = queue.zeros(1)?;
+/// lengths::launch(&queue, Grid::groups(1, 1).shared_bytes(64), &mut out)?;
+/// assert_eq!(queue.download(&out)?, [[16, 4]]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold a `{Self}`",
     note = "it holds `Copy` values without references, and atomics"
@@ -34,6 +53,28 @@ impl<T: AtomicElement> Shareable for Atomic<T> {}
 impl<T: AtomicElement, const N: usize> Shareable for [Atomic<T>; N] {}
 
 /// An array that all the items of a group see. It derefs to a slice.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[func]
+/// fn from_neighbour(tile: &mut Shared<u32>, own: u32) -> u32 {
+///     tile[local_id().x] = own;
+///     barrier();
+///     tile[local_id().x ^ 1]
+/// }
+///
+/// #[kernel]
+/// fn swap_pairs(values: &mut [u32]) {
+///     let i = local_id().x;
+///     values[i] = from_neighbour(&mut shared::<u32, 4>(), values[i]);
+/// }
+///
+/// let mut values = queue.upload(&[1, 2, 3, 4])?;
+/// swap_pairs::launch(&queue, Grid::groups(1, 4), &mut values)?;
+/// assert_eq!(queue.download(&values)?, [2, 1, 4, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Shared<T>(PhantomData<*mut T>);
 
 impl<T> Deref for Shared<T> {
@@ -64,6 +105,23 @@ impl<T: Value> Value for Shared<T> {
 ///
 /// Each place in the kernel that calls it has its own array, and so has each place that calls a
 /// function which does. A call in a loop gives the same array every time.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel(group = 3)]
+/// fn reverse_groups(values: &mut [u32]) {
+///     let (mut tile, i, lane) = (shared::<u32, 3>(), global_id().x, local_id().x);
+///     tile[lane] = values[i];
+///     barrier();
+///     values[i] = tile[2 - lane];
+/// }
+///
+/// let mut values = queue.upload(&[1, 2, 3, 4, 5, 6])?;
+/// reverse_groups::launch(&queue, Grid::covering(6), &mut values)?;
+/// assert_eq!(queue.download(&values)?, [3, 2, 1, 6, 5, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 #[intrinsic(|lowering, _| fixed(lowering, T::__ty(), N as u64))]
 #[track_caller]
@@ -72,6 +130,23 @@ pub fn shared<T: Shareable, const N: usize>() -> Shared<T> {
 }
 
 /// As many elements as fit in the launch's `Grid::shared_bytes`. Every call gives the same memory.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn reverse(values: &mut [u32]) {
+///     let (mut tile, i) = (launch_shared::<u32>(), local_id().x);
+///     tile[i] = values[i];
+///     barrier();
+///     values[i] = tile[tile.len() - 1 - i];
+/// }
+///
+/// let mut values = queue.upload(&[1, 2, 3])?;
+/// reverse::launch(&queue, Grid::groups(1, 3).shared_bytes(12), &mut values)?;
+/// assert_eq!(queue.download(&values)?, [3, 2, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 #[intrinsic(|lowering, _| sized_at_launch(lowering, T::__ty()))]
 #[track_caller]
@@ -83,6 +158,23 @@ pub fn launch_shared<T: Shareable>() -> Shared<T> {
 ///
 /// All items must reach the same barrier the same number of times, apart from those that have
 /// returned or faulted.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn rotate(values: &mut [u32]) {
+///     let i = local_id().x;
+///     let next = values[(i + 1) % 3];
+///     barrier(); // Every item has read before any writes.
+///     values[i] = next;
+/// }
+///
+/// let mut values = queue.upload(&[1, 2, 3])?;
+/// rotate::launch(&queue, Grid::groups(1, 3), &mut values)?;
+/// assert_eq!(queue.download(&values)?, [2, 3, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 #[op(Op::Barrier)]
 #[track_caller]

@@ -6,6 +6,17 @@ use crate::{Element, Plain};
 /// What an array can hold. An [`Element`] is stored whole, and a `bool` as a byte. A tuple, or a
 /// struct that derives `Storable`, is stored by component: each field has its own memory.
 ///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// fn twice<T: Storable>(queue: &Queue, value: T) -> isokern::Result<Vec<T>> {
+///     Array::from_slice(queue, &[value, value])?.to_vec()
+/// }
+///
+/// assert_eq!(twice(&queue, (1.5f32, true))?, [(1.5, true); 2]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
 /// # Safety
 ///
 /// Implement it only by the derive: its hidden methods are not stable, and memory safety rests on them.

@@ -16,6 +16,55 @@ const LEVELS: u32 = LANES.ilog2();
 /// that have returned or faulted, and lanes past the end of a short last sub-group, are left out.
 /// To use a sub-group in a branch that only some items take, [`partition`](Self::partition) it
 /// first.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn vote(odd_lanes: &mut [u32]) {
+///     let all = sub_group();
+///     let lane = all.lane();
+///     assert_eq!(all.id() * SubGroup::SIZE + lane, local_index());
+///     assert!(all.any(lane == 3) && all.all(lane < 4));
+///     assert_eq!(all.tile(2).ballot(true), 0b11 << (lane & 2));
+///     assert_eq!(all.partition(lane == 0).ballot(true), if lane == 0 { 0b0001 } else { 0b1110 });
+///     if lane % 2 == 1 {
+///         let odd = all.with_members(0b1010);
+///         odd_lanes[lane / 2] = lane as u32;
+///         odd.barrier();
+///         assert_eq!(odd_lanes[0] + odd_lanes[1], 4);
+///     }
+/// }
+///
+/// let mut odd_lanes = queue.zeros(2)?;
+/// vote::launch(&queue, Grid::groups(1, 4), &mut odd_lanes)?;
+/// assert_eq!(queue.download(&odd_lanes)?, [1, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// Exchanging and combining values:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn combine(out: &mut [[u32; 12]], values: &[u32]) {
+///     let all = sub_group();
+///     let (x, product) = (values[all.lane()], |a: u32, b: u32| a * b);
+///     out[all.lane()] = [
+///         all.broadcast_first(x), all.shuffle(x, 3), all.shuffle_xor(x, 1),
+///         all.shuffle_up(x, 1) + all.shuffle_down(x, 1),
+///         all.sum(x), all.min(x), all.max(x), all.reduce(x, product),
+///         all.inclusive_sum(x), all.exclusive_sum(x),
+///         all.inclusive_scan(x, product), all.exclusive_scan(x, 1, product),
+///     ];
+/// }
+///
+/// let mut out = queue.zeros(4)?;
+/// combine::launch(&queue, Grid::groups(1, 4), &mut out, &queue.upload(&[2, 3, 5, 7])?)?;
+/// assert_eq!(queue.download(&out)?[2], [2, 7, 7, 10, 17, 2, 7, 210, 10, 5, 30, 6]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct SubGroup {
     /// A bit for each lane, always with the item's own.
@@ -23,6 +72,20 @@ pub struct SubGroup {
 }
 
 /// This item's whole sub-group.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn total(values: &mut [u32]) {
+///     values[global_id().x] = sub_group().sum(values[global_id().x]);
+/// }
+///
+/// let mut values = queue.upload(&[1, 2, 3])?;
+/// total::launch(&queue, Grid::groups(1, 3), &mut values)?;
+/// assert_eq!(queue.download(&values)?, [6; 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 #[inline(always)]
 pub fn sub_group() -> SubGroup {

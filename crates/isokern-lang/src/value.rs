@@ -18,6 +18,16 @@ use crate::{View, ViewMut};
 /// A generic function needs this bound on `T` to name a constant of that type, to call
 /// `T::default()`, or to have an `Option` of `T` or `&T` that may be `None`, as `get` gives. Every
 /// other trait of isokern includes it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[func]
+/// fn first_or<T: Value + Copy>(values: &[T], otherwise: T) -> T {
+///     values.first().copied().unwrap_or(otherwise)
+/// }
+///
+/// assert_eq!((first_or(&[3, 4], 0), first_or(&[], 0)), (3, 0));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot use a value of type `{Self}`",
     note = "derive `Value` for a struct or a fieldless enum, and bound a generic type by `Value`",
@@ -34,6 +44,20 @@ pub trait Value {
 /// A [`Value`] that is `Copy` and holds no reference, so a launch can pass it by value and shared
 /// memory can hold it. It comes with the derives of `Value` and `Element`.
 ///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn size_of_argument<T: Plain>(size: &mut [usize], _argument: T) {
+///     size[0] = size_of::<T>();
+/// }
+///
+/// let mut size = queue.zeros(1)?;
+/// size_of_argument::launch(&queue, Grid::items(1), &mut size, (7u16, [true, false]))?;
+/// assert_eq!(queue.download(&size)?, [4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
 /// # Safety
 ///
 /// The type holds no reference.
@@ -46,6 +70,17 @@ pub unsafe trait Plain: Value + Copy + 'static {}
 /// [`Plain`] data for which any bits are valid, so buffers can hold it.
 ///
 /// Derive it for a `repr(C)` struct of elements that has no padding, and never implement it by hand.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// fn round_trip<T: Element>(queue: &Queue, value: T) -> isokern::Result<T> {
+///     Ok(queue.download(&queue.upload(&[value])?)?[0])
+/// }
+///
+/// let queue = Device::from_env()?.queue()?;
+/// assert_eq!(round_trip(&queue, [1.5f32, 2.5])?, [1.5, 2.5]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an element of a buffer",
     note = "elements are numbers, arrays of elements, and `repr(C)` structs that derive `Element`",

@@ -12,6 +12,12 @@ use crate::{Value, func};
 ///
 /// The last axis is contiguous. An index outside any axis is a fault. `launch` takes a
 /// `BufferView` for one.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let view = View::new(&[1, 2, 3, 4, 5, 6], [2, 3]);
+/// assert_eq!((view.shape(), view[[1, 0]]), ([2, 3], 4));
+/// ```
 #[derive(Debug)]
 pub struct View<'a, T, const D: usize> {
     elements: &'a [T],
@@ -19,6 +25,16 @@ pub struct View<'a, T, const D: usize> {
 }
 
 /// A [`View`] that can be written. `launch` takes a `BufferViewMut` for one.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let mut values = [0.0f32; 4];
+/// let mut view = ViewMut::new(&mut values, [2, 2]);
+/// view[[0, 1]] = 3.0;
+/// view.write([1, 0], view.read([0, 1]) * 2.0); // As texels of one channel.
+/// assert_eq!((view.shape(), view.as_view()[[1, 0]]), ([2, 2], 6.0));
+/// assert_eq!(values, [0.0, 3.0, 6.0, 0.0]);
+/// ```
 #[derive(Debug)]
 pub struct ViewMut<'a, T, const D: usize> {
     elements: &'a mut [T],

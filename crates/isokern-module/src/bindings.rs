@@ -18,6 +18,55 @@ use crate::{find, invalid};
 /// The arguments of a [`Graph`](crate::Graph) or a [`Kernel`](crate::Kernel), by name.
 ///
 /// One serves for any number of launches. Giving a name again replaces its argument.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::graph::{Bindings, Kernel};
+///
+/// #[kernel]
+/// fn saxpy(y: &mut [f32], x: &[f32], a: f32) {
+///     y[global_id().x] += a * x[global_id().x];
+/// }
+///
+/// let (x, mut y) = (queue.upload(&[1.0f32, 2.0])?, queue.zeros::<f32>(2)?);
+/// let mut bindings = Bindings::new();
+/// bindings.buffer_mut("y", &mut y).buffer("x", &x).value("a", 3.0f32);
+/// Kernel::from(saxpy::export()).launch(&queue, Grid::items(2), &bindings)?;
+/// assert_eq!(queue.download(&y)?, [3.0, 6.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// With views and fields:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{FieldMut, Layout, Level, Tree};
+/// use isokern::graph::{Bindings, Kernel};
+///
+/// #[kernel]
+/// fn relay(
+///     mut to: ViewMut<i32, 1>,
+///     from: View<i32, 1>,
+///     mut heat: FieldMut<i32, 1>,
+///     cells: Level<1>,
+/// ) {
+///     heat[0] += from[[0]];
+///     to[[0]] = heat[0] + cells.extent()[0];
+/// }
+///
+/// let tree = Tree::new(&queue, &Layout::new().dense([4]).named("cells").field::<i32>("heat"))?;
+/// let (from, mut to) = (queue.upload(&[10])?, queue.zeros::<i32>(1)?);
+/// let (relay, mut bindings) = (Kernel::from(relay::export()), Bindings::new());
+/// bindings.view_mut("to", to.view_mut([1])?).view("from", from.view([1])?);
+/// relay.launch(&queue, Grid::items(1), bindings.tree(&tree))?;
+/// // The same, one by one.
+/// bindings.field("heat", &tree.field::<i32>("heat")?).level("cells", &tree.level("cells")?);
+/// relay.launch(&queue, Grid::items(1), &bindings)?;
+/// assert_eq!(queue.download(&to)?, [24]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Default)]
 pub struct Bindings<'a> {
     named: Vec<(Cow<'a, str>, Given)>,
@@ -89,6 +138,27 @@ impl<'a> Bindings<'a> {
     }
 
     /// For a parameter that is a raw pointer, which also takes the start of a buffer.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// use isokern::graph::{Bindings, Kernel};
+    ///
+    /// #[kernel]
+    /// unsafe fn seven(out: *mut u32) {
+    ///     unsafe { *out = 7 };
+    /// }
+    ///
+    /// let out = queue.device().allocate::<u32>(MemoryKind::Shared, 1)?;
+    /// // SAFETY: the kernel writes one number, which the host reads only afterwards.
+    /// unsafe {
+    ///     let seven = Kernel::from(seven::export());
+    ///     seven.launch(&queue, Grid::items(1), Bindings::new().pointer("out", out))?.wait()?;
+    ///     assert_eq!(*out, 7);
+    ///     queue.device().free(out)?;
+    /// }
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

@@ -15,6 +15,16 @@ use crate::kernel::Origin;
 use crate::{Graph, Kernel, Module, during, find, invalid, rehearse};
 
 /// What a module can hold ready code for. Every device can run it without.
+///
+/// ```
+/// use isokern::module::Target;
+///
+/// for level in [Target::Avx512, Target::Avx2, Target::Baseline, Target::Neon] {
+///     assert!(Target::CPU.contains(&level));
+/// }
+/// assert!(!Target::CPU.contains(&Target::Cuda));
+/// assert_eq!(Target::Avx2.name(), "x86-64-v3");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Target {
@@ -49,6 +59,30 @@ impl Target {
 /// Gathers what a [`Module`] is to hold. It needs no GPU, and the same calls give the same bytes.
 ///
 /// A mistake is reported by [`to_bytes`](Self::to_bytes) or [`save`](Self::save).
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("example");
+/// use isokern::field::Layout;
+/// use isokern::graph::Graph;
+/// use isokern::module::{Module, Target};
+///
+/// #[kernel]
+/// fn number(out: &mut [usize]) {
+///     out[global_id().x] = local_id().x;
+/// }
+///
+/// let builder = Module::builder()
+///     .kernel(number::export())
+///     .graph(&Graph::builder("reset").fill("out", 0usize).build()?)
+///     .layout("line", &Layout::new().dense([8]).field::<f32>("heat"))
+///     .ready_for(&[Target::Cuda])
+///     .group_size("number", 64);
+/// builder.save(&path)?;
+/// assert_eq!(std::fs::read(&path).unwrap(), builder.to_bytes()?);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct ModuleBuilder {

@@ -24,6 +24,24 @@ const TICKS_A_LAUNCH: u64 = 1 << 20;
 /// A kernel that takes its arguments by name: one of a [`Module`](crate::Module), or an exported one.
 ///
 /// A clone is another handle of the same kernel.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::graph::{Bindings, Kernel};
+///
+/// #[kernel]
+/// fn double(values: &mut [u32]) {
+///     values[global_id().x] *= 2;
+/// }
+///
+/// let kernel = Kernel::from(double::export());
+/// assert_eq!((kernel.name(), kernel.parameters().next().unwrap().0), ("double", "values"));
+/// let mut values = queue.upload(&[4u32])?;
+/// kernel.launch(&queue, Grid::items(1), Bindings::new().buffer_mut("values", &mut values))?;
+/// assert_eq!(queue.download(&values)?, [8]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Kernel(pub(crate) Arc<Definition>);
 

@@ -17,6 +17,37 @@ use crate::{Graph, Kernel, ModuleBuilder, during, find, invalid};
 /// Kernels, graphs, layouts of fields and device globals from one file. It belongs to no device.
 ///
 /// Its kernels and graphs may outlive it. Each loading has globals of its own.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::Layout;
+/// use isokern::graph::Graph;
+/// use isokern::module::Module;
+///
+/// #[constant]
+/// static GAIN: f32 = 1.0;
+///
+/// #[kernel]
+/// fn amplify(samples: &mut [f32]) {
+///     samples[global_id().x] *= *GAIN;
+/// }
+///
+/// let file = Module::builder()
+///     .kernel(amplify::export())
+///     .graph(&Graph::builder("mute").fill("samples", 0.0f32).build()?)
+///     .layout("line", &Layout::new().dense([8]).field::<f32>("heat"))
+///     .to_bytes()?;
+///
+/// // SAFETY: we have made it ourselves, of a safe kernel.
+/// let module = unsafe { Module::from_bytes(&file) }?;
+/// assert_eq!(module.kernel("amplify")?.name(), module.kernels()[0].name());
+/// assert_eq!(module.graph("mute")?.name(), module.graphs()[0].name());
+/// assert!(module.layout::<1>("line").is_ok() && !module.has_ready_code());
+/// module.write_global(&queue, "GAIN", &[4.0f32])?;
+/// assert_eq!(module.read_global::<f32>(&queue, "GAIN")?, [4.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Module {
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) graphs: Vec<Graph>,
@@ -37,6 +68,18 @@ impl Module {
     }
 
     /// Reads a file. One that is cut short, altered or from a later release is refused.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::module::Module;
+    ///
+    /// Module::builder().save(&path)?;
+    /// // SAFETY: we have made it ourselves.
+    /// assert!(unsafe { Module::load(&path) }?.kernels().is_empty());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

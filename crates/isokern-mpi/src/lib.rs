@@ -3,14 +3,13 @@
 //! A [`Context`] made here has one part on each rank. Arrays, algorithms, sparse matrices and transforms
 //! take it as they take a queue, and give the same bits for any number of ranks.
 //!
-//! ```no_run
+//! ```
 //! use isokern::prelude::*;
 //! use isokern_mpi::mpi;
 //!
 //! let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
 //! let context = isokern_mpi::context(&universe.world())?;
-//! let x = Expr::linspace(&context, 0.0f64, 1.0, 1 << 30);
-//! println!("{}", (&x * &x).mean()?);
+//! assert_eq!(Expr::arange(&context, 1000).sum()?, 499_500);
 //! # Ok::<(), isokern::Error>(())
 //! ```
 //!
@@ -33,10 +32,12 @@ use mpi::traits::Communicator;
 /// The ranks of a node take turns among the devices of the first back end that has any. Messages go
 /// through a duplicate of the communicator, and so never meet yours.
 ///
-/// ```no_run
-/// # let universe = mpi::initialize().unwrap();
+/// ```
+/// use isokern_mpi::mpi::{self, traits::Communicator};
+///
+/// let universe = mpi::initialize().unwrap();
 /// let context = isokern_mpi::context(&universe.world())?;
-/// println!("part {:?} is on {:?}", context.own_parts(), context.own_devices());
+/// assert_eq!(context.own_parts().start, universe.world().rank() as usize);
 /// # Ok::<(), isokern::Error>(())
 /// ```
 pub fn context(communicator: &impl Communicator) -> Result<Context> {
@@ -45,11 +46,12 @@ pub fn context(communicator: &impl Communicator) -> Result<Context> {
 
 /// Like [`context`], among the devices that pass a filter.
 ///
-/// ```no_run
+/// ```
 /// # use isokern::{Capability, DeviceFilter};
 /// # let universe = mpi::initialize().unwrap();
-/// let filter = DeviceFilter::new("gpu").require(Capability::F64);
+/// let filter = DeviceFilter::new("gpu,cpu").require(Capability::F64);
 /// let context = isokern_mpi::context_from_filter(&universe.world(), &filter)?;
+/// assert!(context.device().supports(Capability::F64));
 /// # Ok::<(), isokern::Error>(())
 /// ```
 pub fn context_from_filter(
@@ -63,9 +65,11 @@ pub fn context_from_filter(
 
 /// Like [`context`], with a device that each rank has chosen for itself.
 ///
-/// ```no_run
+/// ```
 /// # let universe = mpi::initialize().unwrap();
-/// let context = isokern_mpi::context_on(&universe.world(), isokern::Device::select("cpu")?)?;
+/// let cpu = isokern::Device::select("cpu")?;
+/// let context = isokern_mpi::context_on(&universe.world(), cpu.clone())?;
+/// assert_eq!(context.own_devices(), [cpu]);
 /// # Ok::<(), isokern::Error>(())
 /// ```
 pub fn context_on(communicator: &impl Communicator, device: Device) -> Result<Context> {

@@ -1,6 +1,7 @@
 //! The typed arguments of a kernel's `launch`.
 
 use std::any::TypeId;
+use std::fmt;
 
 use isokern_lang::__private::{KernelDescription, Leaves, Recipe, element_count};
 use isokern_lang::{Atomic, AtomicElement, Element, Plain, View, ViewMut};
@@ -142,12 +143,42 @@ impl<'a, 'b: 'a, T: AtomicElement> Bind<'a, &[Atomic<T>]> for &'b mut BufferSlic
 }
 
 /// A buffer with a shape, which `launch` takes for a kernel's [`View`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn diagonal(out: &mut [u32], square: View<u32, 2>) {
+///     out[global_id().x] = square[[global_id().x; 2]];
+/// }
+///
+/// let (square, mut out) = (queue.upload(&[1, 2, 3, 4])?, queue.zeros(2)?);
+/// let view: isokern::BufferView<u32, 2> = square.view([2, 2])?;
+/// diagonal::launch(&queue, Grid::items(2), &mut out, view)?;
+/// assert_eq!(queue.download(&out)?, [1, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct BufferView<'a, T, const D: usize> {
     pub(crate) buffer: &'a BufferSlice<T>,
     pub(crate) shape: [usize; D],
 }
 
 /// A buffer with a shape, which `launch` takes for a kernel's [`ViewMut`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn identity(mut square: ViewMut<u32, 2>) {
+///     square[[global_id().x; 2]] = 1;
+/// }
+///
+/// let mut square = queue.zeros(4)?;
+/// let view: isokern::BufferViewMut<u32, 2> = square.view_mut([2, 2])?;
+/// identity::launch(&queue, Grid::items(2), view)?;
+/// assert_eq!(queue.download(&square)?, [1, 0, 0, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct BufferViewMut<'a, T, const D: usize> {
     pub(crate) buffer: &'a mut BufferSlice<T>,
     pub(crate) shape: [usize; D],
@@ -164,6 +195,18 @@ impl<'a, T, const D: usize> BufferViewMut<'a, T, D> {
     #[doc(hidden)]
     pub fn __parts(self) -> (&'a mut BufferSlice<T>, [usize; D]) {
         (self.buffer, self.shape)
+    }
+}
+
+impl<T, const D: usize> fmt::Debug for BufferView<'_, T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a view of {:?} as {:?}", self.buffer, self.shape)
+    }
+}
+
+impl<T, const D: usize> fmt::Debug for BufferViewMut<'_, T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        BufferView { buffer: &*self.buffer, shape: self.shape }.fmt(f)
     }
 }
 

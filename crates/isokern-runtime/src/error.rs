@@ -7,11 +7,28 @@ use isokern_findings::Finding;
 use isokern_ir::{Geometry, Location, Module, Report};
 
 /// The result of anything that isokern can refuse or fail to do.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// fn threads(terms: &str) -> isokern::Result<usize> {
+///     Ok(Device::select(terms)?.limits().compute_units)
+/// }
+///
+/// assert!(threads("cpu").is_ok() && threads("abacus").is_err());
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in a sentence that says what was asked and what is possible.
 ///
 /// `Debug` prints the same sentence as `Display`, so `main` can return it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let error = Device::select("abacus").unwrap_err();
+/// assert_eq!(error.kind(), isokern::ErrorKind::InvalidSetting);
+/// assert!(error.to_string().contains("abacus"));
+/// assert!(error.fault().is_none() && error.findings().is_empty());
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Cause>);
 
@@ -22,6 +39,28 @@ enum Cause {
 }
 
 /// The kinds of [`Error`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::ErrorKind::{self, *};
+///
+/// fn remedy(kind: ErrorKind) -> &'static str {
+///     match kind {
+///         InvalidSetting | NoDevice | Unsupported | Driver => "try another device",
+///         OutOfMemory => "try a smaller problem",
+///         Io | InvalidModule => "try another file",
+///         InvalidGrid | InvalidArgument | Compile | Fault | Callback | Deadlock => {
+///             "mend the program"
+///         }
+///         _ => "read the message",
+///     }
+/// }
+///
+/// let error = queue.zeros::<f32>(usize::MAX).unwrap_err();
+/// assert_eq!(remedy(error.kind()), "try a smaller problem");
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -120,6 +159,24 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {}
 
 /// Where and why an item stopped. Of the items of a launch that fault, it is the first.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel]
+/// fn clear(values: &mut [u32]) {
+///     values[global_id().x] = 0;
+/// }
+///
+/// let error = clear::launch(&queue, Grid::items(4), &mut queue.zeros(3)?)?.wait().unwrap_err();
+/// let fault = error.fault().unwrap();
+/// assert_eq!(fault.kind(), isokern::FaultKind::OutOfBounds);
+/// assert_eq!((fault.kernel(), fault.item()), ("clear", [3, 0, 0]));
+/// assert_eq!(fault.message(), "index out of bounds: the len is 3 but the index is 3");
+/// let place = format!("{}:{}:{}", fault.file(), fault.line(), fault.column());
+/// assert!(error.to_string().contains(&place));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     kind: FaultKind,
@@ -132,6 +189,28 @@ pub struct Fault {
 }
 
 /// The kinds of [`Fault`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::FaultKind;
+///
+/// #[kernel]
+/// fn divide(out: &mut [i32], place: usize, a: i32, b: i32) {
+///     assert!(a != 13);
+///     out[place] = a / b;
+/// }
+///
+/// let kind = |place, a, b| -> isokern::Result<_> {
+///     let event = divide::launch(&queue, Grid::items(1), &mut queue.zeros(1)?, place, a, b)?;
+///     Ok(event.wait().unwrap_err().fault().unwrap().kind())
+/// };
+/// assert_eq!(kind(1, 6, 2)?, FaultKind::OutOfBounds);
+/// assert_eq!(kind(0, 6, 0)?, FaultKind::DivisionByZero);
+/// assert_eq!(kind(0, i32::MIN, -1)?, FaultKind::Overflow);
+/// assert_eq!(kind(0, 13, 1)?, FaultKind::Assertion);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FaultKind {
@@ -144,6 +223,22 @@ pub enum FaultKind {
     /// A failed `assert!`, a `panic!` or one of their kin.
     Assertion,
     /// A field's pool has no free block, or its list is full.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// use isokern::field::{FieldMut, Layout, Tree};
+    ///
+    /// #[kernel]
+    /// fn push(list: FieldMut<u32, 1>) {
+    ///     list.append([], 7);
+    /// }
+    ///
+    /// let tree = Tree::new(&queue, &Layout::new().dynamic(4, 4).field::<u32>("list"))?;
+    /// let error = push::launch(&queue, Grid::items(5), &mut tree.field("list")?)?.wait().unwrap_err();
+    /// assert_eq!(error.fault().unwrap().kind(), isokern::FaultKind::Full);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     Full,
 }
 

@@ -62,6 +62,16 @@ impl Copies {
 impl Queue {
     /// Waits for the work that writes this device's copy of a global or a constant, and gives its
     /// value, or the fault that marks it.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[constant]
+    /// static STEP: f32 = 0.5;
+    ///
+    /// assert_eq!(queue.read_global(&STEP)?, 0.5);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn read_global<T: GlobalValue, const WRITABLE: bool>(
         &self,
@@ -74,6 +84,18 @@ impl Queue {
 
     /// Like [`read_global`](Self::read_global), for the elements of an array from `start` on. After
     /// a fault, the contents of `to` are unspecified.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[constant]
+    /// static PRIMES: [u32; 4] = [2, 3, 5, 7];
+    ///
+    /// let mut middle = [0; 2];
+    /// queue.read_global_at(&PRIMES, 1, &mut middle)?;
+    /// assert_eq!(middle, [3, 5]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn read_global_at<T, E: Element, const N: usize, const WRITABLE: bool>(
         &self,
@@ -89,6 +111,17 @@ impl Queue {
     }
 
     /// Queues a write of this device's copy of a global or a constant. It removes any fault mark.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[constant]
+    /// static STEP: f32 = 0.5;
+    ///
+    /// queue.write_global(&STEP, 0.25)?;
+    /// assert_eq!(queue.read_global(&STEP)?, 0.25);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn write_global<T: GlobalValue, const WRITABLE: bool>(
         &self,
         global: &Global<T, WRITABLE>,
@@ -99,6 +132,17 @@ impl Queue {
 
     /// Like [`write_global`](Self::write_global), for the elements of an array from `start` on. It
     /// has finished reading `from` when it returns.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[global]
+    /// static TABLE: [u32; 4] = [0; 4];
+    ///
+    /// queue.write_global_at(&TABLE, 2, &[8, 9])?;
+    /// assert_eq!(queue.read_global(&TABLE)?, [0, 0, 8, 9]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn write_global_at<T, E: Element, const N: usize, const WRITABLE: bool>(
         &self,
         global: &Global<T, WRITABLE>,
@@ -114,6 +158,23 @@ impl Queue {
 
     /// Waits for the work that uses this device's copy of a global, then removes its fault mark and
     /// gives its fault, if it has one. The contents stay as the failed launch left them.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[global]
+    /// static SEEN: [u32; 2] = [0; 2];
+    ///
+    /// #[kernel]
+    /// fn see() {
+    ///     SEEN.write()[global_id().x] = 1;
+    /// }
+    ///
+    /// see::launch(&queue, Grid::items(3))?;
+    /// assert!(queue.read_global(&SEEN).is_err());
+    /// assert!(queue.clear_global_fault(&SEEN)?.is_some() && queue.read_global(&SEEN).is_ok());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn clear_global_fault<T: GlobalValue>(&self, global: &Global<T>) -> Result<Option<Error>> {
         let bytes = self.global_part::<T::Host>(Declaration::of(global), 0, 1)?;
         bytes.as_ref().map_or(Ok(None), Bytes::clear_fault)

@@ -5,9 +5,22 @@
 /// Making a grid never fails. The launch checks it against the kernel and the device.
 ///
 /// ```
-/// # use isokern_runtime::Grid;
-/// let one_for_each_pixel = Grid::items([1920, 1080]);
-/// let tiles = Grid::groups([120, 68], [16, 16]).shared_bytes(16 * 16 * size_of::<f32>());
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[kernel(group = 4)]
+/// fn count(items: &[Atomic<u32>]) {
+///     items[0].fetch_add(1, Ordering::Relaxed, Scope::Device);
+/// }
+///
+/// let items_of = |grid| {
+///     let mut items = queue.zeros(1)?;
+///     count::launch(&queue, grid, &mut items)?;
+///     queue.download(&items)
+/// };
+/// assert_eq!(items_of(Grid::groups([3, 2], 4).shared_bytes(64))?, [24]);
+/// assert_eq!(items_of(Grid::covering(10))?, [12]);
+/// assert!(items_of(Grid::active()).is_err()); // It takes no field.
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
@@ -33,6 +46,20 @@ impl Grid {
     ///
     /// It is refused for a kernel that could tell how its items are grouped: one with barriers,
     /// shared memory, sub-group operations, or local or group ids.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[kernel]
+    /// fn number(out: &mut [usize]) {
+    ///     out[global_id().y * 3 + global_id().x] = global_id().y;
+    /// }
+    ///
+    /// let mut out = queue.zeros(6)?;
+    /// number::launch(&queue, Grid::items([3, 2]), &mut out)?;
+    /// assert_eq!(queue.download(&out)?, [0, 0, 0, 1, 1, 1]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn items(count: impl Into<Extent>) -> Self {
         Self::new(Shape::Items(count.into().0))
     }
@@ -62,6 +89,12 @@ impl Grid {
 }
 
 /// A size for a [`Grid`], made from a number, `[x]`, `[x, y]` or `[x, y, z]`. Missing axes are 1.
+///
+/// ```
+/// use isokern::Extent;
+///
+/// assert_eq!(Extent::from(8), Extent::from([8, 1, 1]));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent([usize; 3]);
 

@@ -14,6 +14,24 @@ use crate::{Buffer, BufferSlice, Error, ErrorKind, Grid, Queue, Result};
 /// Its shape is `[width]`, `[height, width]` or `[depth, height, width]`, and its rows have no gaps.
 /// It dereferences to a [`BufferSlice`], so [`Queue::download`], [`Queue::copy`] and their kin take
 /// it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::image::Image;
+///
+/// #[kernel]
+/// fn mirror(mut target: ViewMut<u8, 2>, source: View<u8, 2>) {
+///     let Dim3 { x, y, .. } = global_id();
+///     target.write([y, x], source.read([y, source.shape()[1] - 1 - x]));
+/// }
+///
+/// let source = Image::from_buffer([2, 2], queue.upload(&[1, 2, 3, 4])?)?;
+/// let mut target = queue.zeros_image(source.shape())?;
+/// mirror::launch(&queue, target.grid(), target.view_mut(), source.view())?;
+/// assert_eq!(queue.download(&target.into_buffer())?, [2, 1, 4, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Image<T, const D: usize> {
     texels: Buffer<T>,
     shape: [usize; D],
@@ -55,6 +73,14 @@ impl<T: Texel, const D: usize> Image<T, D> {
 
 impl Queue {
     /// Makes an image with a copy of `texels`, row after row.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let image = queue.upload_image([2, 3], &[1u8, 2, 3, 4, 5, 6])?;
+    /// assert_eq!((image.shape(), image.len()), ([2, 3], 6));
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn upload_image<T: Texel, const D: usize>(
         &self,
         shape: [usize; D],
@@ -65,6 +91,16 @@ impl Queue {
     }
 
     /// Like [`upload_image`](Self::upload_image), from the bytes that a decoder gives.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// use isokern::image::Bgra8;
+    ///
+    /// let image = queue.upload_image_bytes::<Bgra8, 2>([1, 1], &[10, 20, 30, 255])?;
+    /// assert_eq!(queue.download(&image)?, [Bgra8([10, 20, 30, 255])]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn upload_image_bytes<T: Texel, const D: usize>(
         &self,
         shape: [usize; D],
@@ -77,6 +113,14 @@ impl Queue {
     }
 
     /// Makes an image whose bytes are all zero.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let image = queue.zeros_image::<f32, 2>([1, 2])?;
+    /// assert_eq!(queue.download(&image)?, [0.0; 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn zeros_image<T: Texel, const D: usize>(&self, shape: [usize; D]) -> Result<Image<T, D>> {
         Ok(Image { texels: self.zeros(texel_count(shape)?)?, shape })
     }

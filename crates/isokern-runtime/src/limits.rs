@@ -3,6 +3,14 @@
 use crate::device::Capabilities;
 
 /// The largest launches and buffers that a device takes.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let limits = *Device::from_env()?.limits();
+/// assert!(limits.group_items >= limits.group_size[0] && limits.group_count[0] >= 65_535);
+/// assert!(limits.memory_bytes > limits.shared_bytes as u64 && limits.compute_units >= 1);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {

@@ -14,6 +14,22 @@ use crate::tree::{self, Stored};
 use crate::{Array, Expr, shape};
 
 /// What an `.npy` file can hold: a number, a `bool`, or a `Complex` of `f32` or `f64`. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("example");
+/// use isokern::array::NpyElement;
+///
+/// fn load<T: NpyElement>(queue: &Queue, path: &std::path::Path) -> isokern::Result<Vec<T>> {
+///     Array::load_npy(queue, path)?.to_vec()
+/// }
+///
+/// Array::from_slice(&queue, &[true, false])?.save_npy(&path)?;
+/// assert_eq!(load::<bool>(&queue, &path)?, [true, false]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait NpyElement: Storable + sealed::Described {}
 
 mod sealed {
@@ -58,6 +74,17 @@ pub(crate) fn failure(verb: &str, path: &Path, problem: Problem) -> Error {
 
 impl<T: NpyElement> Array<T> {
     /// Reads an `.npy` file whose elements have exactly this type, in either byte order.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// Array::from_shape_slice(&queue, [1, 2], &[3i16, 4])?.save_npy(&path)?;
+    /// assert_eq!(Array::<i16>::load_npy(&queue, &path)?.shape(), [1, 2]);
+    /// assert!(Array::<f32>::load_npy(&queue, &path).is_err());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn load_npy(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if let Some(team) = Team::of(queue) {

@@ -18,6 +18,13 @@ impl<T: Storable> Array<T> {
     }
 
     /// The values, on one axis.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::from_vec(&queue, vec![true, false])?.shape(), [2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_vec(queue: &Queue, values: Vec<T>) -> Result<Self> {
         Self::from_slice(queue, &values)
     }
@@ -36,6 +43,14 @@ impl<T: Storable> Array<T> {
     }
 
     /// The values, which fill the shape in row-major order.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::from_shape_vec(&queue, [2, 1], vec![5, 6])?.shape(), [2, 1]);
+    /// assert!(Array::from_shape_vec(&queue, [2, 2], vec![5, 6]).is_err());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_shape_vec(queue: &Queue, shape: impl IntoShape, values: Vec<T>) -> Result<Self> {
         Self::from_shape_slice(queue, shape, &values)
     }

@@ -28,6 +28,21 @@ pub use view_mut::ArrayViewMut;
 /// Its work goes to the queue that it was made on. Operators and most methods give an [`Expr`], which
 /// computes nothing until it is [assigned](Self::assign), [evaluated](Self::eval) or reduced. An array
 /// of [`Element`](isokern_lang::Element)s derefs to its buffer, so kernels take it as they take one.
+///
+/// Most of its methods are those of [`Expr`], where their examples are.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let x = Array::from_shape_slice(&queue, [2, 2], &[1.0f32, 2.0, 3.0, 4.0])?;
+/// assert_eq!((x.shape(), x.ndim(), x.len(), x.is_empty()), (&[2, 2][..], 2, 4, false));
+///
+/// let mut y = Array::zeros(x.queue(), [2, 2])?;
+/// y.assign(2.0 * &x + Array::from_slice(&queue, &[10.0, 20.0])?)?;
+/// assert_eq!(y.to_vec()?, [12.0, 24.0, 16.0, 28.0]);
+/// assert!(y.clear_fault()?.is_none());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Array<T> {
     stored: Stored,
     element: PhantomData<fn() -> T>,
@@ -103,6 +118,13 @@ impl<T: Storable> Array<T> {
     }
 
     /// With `value` everywhere.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::from_elem(&queue, 2, 7)?.to_vec()?, [7, 7]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_elem(queue: &Queue, shape: impl IntoShape, value: T) -> Result<Self> {
         let shape = shape.__into_shape();
         Self::made(queue, &shape, Ok(()), |array| array.fill(value))
@@ -117,6 +139,13 @@ impl<T: Storable> Array<T> {
     }
 
     /// With one everywhere.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::<i32>::ones(&queue, 2)?.to_vec()?, [1, 1]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn ones(queue: &Queue, shape: impl IntoShape) -> Result<Self>
     where
         T: Numeric,
@@ -125,6 +154,13 @@ impl<T: Storable> Array<T> {
     }
 
     /// The identity matrix.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::<i32>::eye(&queue, 2)?.to_vec()?, [1, 0, 0, 1]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn eye(queue: &Queue, size: usize) -> Result<Self>
     where
         T: Number,
@@ -134,6 +170,14 @@ impl<T: Storable> Array<T> {
     }
 
     /// The parts one after another along an axis. Their other axes must be equal.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let (a, b) = (Array::from_slice(&queue, &[1, 2])?, Array::from_slice(&queue, &[3, 4])?);
+    /// assert_eq!(Array::concatenate(0, &[a.view(), b.view()])?.to_vec()?, [1, 2, 3, 4]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn concatenate(axis: usize, parts: &[Expr<T>]) -> Result<Self> {
         let first =
             parts.first().ok_or_else(|| invalid("there is nothing to concatenate".into()))?;
@@ -160,11 +204,27 @@ impl<T: Storable> Array<T> {
     }
 
     /// A copy on any device's queue, or in any context.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let other = Device::select("check")?.queue()?;
+    /// let copy = Array::from_slice(&queue, &[1, 2])?.to_queue(&other)?;
+    /// assert_eq!((copy.device(), copy.to_vec()?), (other.device(), vec![1, 2]));
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn to_queue(&self, queue: &Queue) -> Result<Self> {
         spread::copy(&self.stored, queue, &T::__form()).map(Self::new)
     }
 
     /// The same memory in a shape with as many elements. In a context, it is copied if its parts change.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// assert_eq!(Array::<f32>::zeros(&queue, 6)?.into_shape([2, 3])?.shape(), [2, 3]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn into_shape(mut self, shape: impl IntoShape) -> Result<Self> {
         let reshaped = self.tree()?.reshape(&shape.__into_shape())?;
         let bounds = |shape: &[usize]| {
@@ -178,21 +238,58 @@ impl<T: Storable> Array<T> {
     }
 
     /// All its elements, as an expression.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut x = Array::from_slice(&queue, &[1, 2])?;
+    /// let view = x.view();
+    /// x.fill(0)?;
+    /// assert_eq!(view.to_vec()?, [0, 0]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn view(&self) -> Expr<T> {
         Expr::new(self.tree())
     }
 
     /// All its elements, to be rearranged and then written.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut x = Array::zeros(&queue, 3)?;
+    /// x.view_mut().flip(0).assign(Expr::arange(&queue, 3))?;
+    /// assert_eq!(x.to_vec()?, [2, 1, 0]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T> {
         ArrayViewMut::new(self.view())
     }
 
     /// A part of it to write, as [`s!`](crate::s) describes.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut x = Array::zeros(&queue, 4)?;
+    /// x.slice_mut(s![..;2]).assign(7)?;
+    /// assert_eq!(x.to_vec()?, [7, 0, 7, 0]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn slice_mut(&mut self, entries: impl AsRef<[AxisSlice]>) -> ArrayViewMut<'_, T> {
         self.view_mut().slice(entries)
     }
 
     /// The elements at these row-major positions, to write. See [`ArrayViewMut::scatter`].
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut x = Array::zeros(&queue, 3)?;
+    /// x.scatter(Array::from_slice(&queue, &[2u32, 0])?).assign(7)?;
+    /// assert_eq!(x.to_vec()?, [7, 0, 7]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn scatter<I: Int>(&mut self, positions: impl IntoExpr<I>) -> ArrayViewMut<'_, T> {
         self.view_mut().scatter(positions)
@@ -205,6 +302,15 @@ impl<T: Storable> Array<T> {
     }
 
     /// Writes one value everywhere. That compiles nothing, and removes fault marks.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut x = Array::from_slice(&queue, &[1, 2])?;
+    /// x.fill(9)?;
+    /// assert_eq!(x.to_vec()?, [9, 9]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn fill(&mut self, value: T) -> Result<()> {
         columns::fill(&self.stored, value)
     }

@@ -10,6 +10,15 @@ use crate::{Array, Expr, invalid};
 impl<T: Storable> Array<T> {
     /// A copy of an array or a view of `ndarray`, whatever its layout. It needs the feature
     /// `ndarray-0_17`.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let theirs = ndarray::array![[1, 2, 3], [4, 5, 6]];
+    /// let ours = Array::from_ndarray(&queue, &theirs.t())?;
+    /// assert_eq!(ours.to_vec()?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_ndarray<D: Dimension>(queue: &Queue, array: &ArrayRef<T, D>) -> Result<Self> {
         match array.as_slice() {
             Some(values) => Self::from_shape_slice(queue, array.shape(), values),
@@ -26,6 +35,14 @@ impl<T: Storable> Array<T> {
 impl<T: Storable> Expr<T> {
     /// Waits for the elements, and gives them as an array of `ndarray` with as many axes, or with
     /// `IxDyn`. It needs the feature `ndarray-0_17`.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let ours = Array::from_shape_slice(&queue, [2, 1], &[5, 6])?;
+    /// assert_eq!(ours.to_ndarray::<ndarray::Ix2>()?, ndarray::array![[5], [6]]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn to_ndarray<D: Dimension>(&self) -> Result<ndarray::Array<T, D>> {
         let shape = self.shape()?;
         if let Some(axes) = D::NDIM.filter(|&axes| axes != shape.len()) {

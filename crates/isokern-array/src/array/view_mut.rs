@@ -11,6 +11,22 @@ use crate::plan::Job;
 use crate::{AxisSlice, Expr, IntoExpr, IntoShape, assign};
 
 /// Some of an array's elements, to be written. It derefs to an expression that reads them.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut grid = Array::<u32>::zeros(&queue, [2, 3])?;
+/// let mut all = grid.view_mut();
+/// all.view_mut().t().flip(0).index_axis(0, 0).assign(1)?; // The last column.
+/// all.view_mut().permuted_axes([1, 0]).slice(s![0]).reinterpret::<i32>().assign(2)?; // The first.
+/// assert_eq!(all.to_vec()?, [2, 0, 1, 2, 0, 1]);
+///
+/// let places = Array::from_slice(&queue, &[1u32, 1, 4])?;
+/// all.view_mut().flatten().scatter(&places).accumulate(10)?;
+/// all.reshape(6).take(0, places.slice(s![2..])).assign(5)?;
+/// assert_eq!(grid.to_vec()?, [2, 20, 1, 2, 5, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[must_use = "a view does nothing until it is assigned"]
 pub struct ArrayViewMut<'a, T> {
     elements: Expr<T>,
@@ -111,6 +127,15 @@ impl<'a, T: Plain> ArrayViewMut<'a, T> {
     }
 
     /// As [`Expr::field`], for an array that is stored by component.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut pairs = Array::from_slice(&queue, &[(1u8, 0.5f32)])?;
+    /// pairs.view_mut().field("1").assign(4.0f32)?;
+    /// assert_eq!(pairs.to_vec()?, [(1, 4.0)]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn field<U: Plain>(self, name: &str) -> ArrayViewMut<'a, U> {
         ArrayViewMut::new(self.elements.field(name))
     }

@@ -25,6 +25,8 @@ use crate::{Array, assign, invalid};
 /// It keeps the memory of its arrays alive without borrowing them, and sees their contents as they are
 /// when it is evaluated. A mistake in building one, such as shapes that do not match, is kept and comes
 /// from whatever evaluates it. Cloning is cheap.
+///
+#[doc = include_str!("examples.md")]
 #[must_use = "an expression does nothing until it is assigned, reduced or run"]
 pub struct Expr<T> {
     tree: Result<Tree>,
@@ -38,11 +40,27 @@ impl<T> Clone for Expr<T> {
 }
 
 /// The tuples of several operands' elements, broadcast to one shape.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let flags = Array::from_slice(&queue, &[true, false])?;
+/// assert_eq!(zip((flags.positions(), &flags)).to_vec()?, [(0, true), (1, false)]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn zip<T>(operands: impl Zip<T>) -> Expr<T> {
     Expr::new(operands.__zip(INSIDE))
 }
 
 /// `if condition { then } else { otherwise }` for each element. Only the chosen arm can fault.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let x = Array::from_slice(&queue, &[4, 0, -3])?;
+/// assert_eq!(select(x.ne(0), 12 / &x, 0).to_vec()?, [3, 0, -4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn select<T>(
     condition: impl IntoExpr<bool>,
     then: impl IntoExpr<T>,

@@ -23,6 +23,18 @@ struct Kept {
 static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
 
 /// Frees the plans of all devices. Transforms make them again when they need them.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::fft::{Fft, clear_plans};
+///
+/// let ones = Array::<Complex<f32>>::ones(&queue, 4)?;
+/// let before = Fft::last_axis().forward(&ones)?.to_vec()?;
+/// clear_plans();
+/// assert_eq!(Fft::last_axis().forward(&ones)?.to_vec()?, before);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn clear_plans() {
     let plans = std::mem::take(&mut *KEPT.lock().unwrap_or_else(PoisonError::into_inner));
     drop(plans);

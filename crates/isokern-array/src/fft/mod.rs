@@ -31,6 +31,18 @@ use plain_kernel::Ends;
 pub use precision::FftFloat;
 
 /// Which direction is divided by the number of points, `n`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::fft::{Fft, Norm};
+///
+/// let ones = Array::<Complex<f32>>::ones(&queue, 4)?;
+/// for (norm, first) in [(Norm::Backward, 4.0), (Norm::Ortho, 2.0), (Norm::Forward, 1.0)] {
+///     assert_eq!(Fft::last_axis().norm(norm).forward(&ones)?.to_vec()?[0].re, first);
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Norm {
@@ -46,6 +58,42 @@ pub enum Norm {
 /// A choice of axes and of scaling. The other axes are a batch.
 ///
 /// It holds no plan: those are made when first needed, and cached.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::fft::Fft;
+///
+/// let numbers = |pair: [f32; 2]| pair.map(|re| Complex::new(re, 0.0));
+/// let (fft, mut x) = (Fft::last_axis(), Array::from_slice(&queue, &numbers([3.0, 1.0]))?);
+/// let mut spectrum = fft.forward(&x)?;
+/// assert_eq!(spectrum.to_vec()?, numbers([4.0, 2.0]));
+/// assert_eq!(Fft::all_axes().inverse(&spectrum)?.to_vec()?, x.to_vec()?);
+///
+/// Fft::along(0).forward_into(x.view(), &mut x)?; // In place.
+/// fft.inverse_into(&x, &mut spectrum)?;
+/// assert_eq!(spectrum.to_vec()?, numbers([3.0, 1.0]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// Of real numbers:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::fft::{Fft, Norm};
+///
+/// let (fft, mut signal) =
+///     (Fft::last_axis().norm(Norm::Forward), Array::from_slice(&queue, &[3.0f32, 1.0])?);
+/// let mut spectrum = fft.real(&signal)?;
+/// assert_eq!(spectrum.to_vec()?, [Complex::new(2.0, 0.0), Complex::ONE]);
+/// assert_eq!(fft.real_inverse(&spectrum, 2)?.to_vec()?, [3.0, 1.0]);
+///
+/// fft.real_into(&signal, &mut spectrum)?;
+/// fft.real_inverse_into(&spectrum, &mut signal)?;
+/// assert_eq!(signal.to_vec()?, [3.0, 1.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Fft {

@@ -7,6 +7,19 @@ use isokern_lang::{Complex, Element, Float, func};
 use crate::host::fft::Transform;
 
 /// `f32` or `f64`. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::fft::{Fft, FftFloat};
+///
+/// fn total<T: FftFloat>(signal: &Array<Complex<T>>) -> isokern::Result<Complex<T>> {
+///     Ok(Fft::last_axis().forward(signal)?.to_vec()?[0])
+/// }
+///
+/// assert_eq!(total::<f32>(&Array::ones(&queue, 4)?)?.re, 4.0);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait FftFloat: Packing + OnHost {}
 
 impl FftFloat for f32 {}

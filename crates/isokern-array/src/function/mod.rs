@@ -14,6 +14,26 @@ pub use order::{Ascending, Descending, Reversed, SortKey};
 ///
 /// [`function!`](crate::function) makes one from a closure's syntax. To name one or make it generic,
 /// implement this with `#[func]` for a `Copy` struct that derives `Value`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// #[derive(Clone, Copy, Value)]
+/// struct Or;
+///
+/// #[func]
+/// impl Function<(u32, u32)> for Or {
+///     type Output = u32;
+///     const COMMUTES: bool = true;
+///
+///     fn call(self, (a, b): (u32, u32)) -> u32 {
+///         a | b
+///     }
+/// }
+///
+/// assert_eq!(Array::from_slice(&queue, &[1, 4, 5])?.reduce(0, Or)?, 5);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a function of `{Arguments}` that arrays can call",
@@ -43,6 +63,15 @@ pub trait Function<Arguments>: Plain {
 /// `function!(|a: f32, b: f32| -> f32 { a.hypot(b) })` takes a pair. To use variables of the host, list
 /// them first, with their types: `function!([gain: f32] |x: f32| -> f32 { gain * x })`. Changing their
 /// values compiles nothing.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let step = 10;
+/// let scale = function!([step: usize] |i: usize| -> usize { step * i });
+/// assert_eq!(Expr::arange(&queue, 3).map(scale).to_vec()?, [0, 10, 20]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[macro_export]
 macro_rules! function {
     (|$($rest:tt)*) => {

@@ -7,14 +7,36 @@ use isokern_lang::{Float, Plain, Value, f16, func};
 use super::Function;
 
 /// Least first. Floats are in the order of `total_cmp`, and tuples in that of a dictionary.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::algorithms::Ascending;
+///
+/// assert!(Ascending.call((-0.0f32, 0.0)) && Ascending.call(((1, 9), (2, 0))));
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct Ascending;
 
 /// The reverse of [`Ascending`]. A stable sort still keeps equal keys in their order.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::algorithms::Descending;
+///
+/// assert!(Descending.call((2, 1)) && !Descending.call((1, 1)));
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct Descending;
 
 /// The reverse of an order.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::algorithms::Reversed;
+///
+/// let nearest_first = function!(|a: i32, b: i32| -> bool { a.abs() < b.abs() });
+/// assert!(Reversed(nearest_first).call((-5, 2)));
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct Reversed<F>(pub F);
 
@@ -58,6 +80,17 @@ impl Radix {
 pub trait Sealed {}
 
 /// What [`Ascending`] and [`Descending`] can order: numbers, `bool` and tuples of them. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::algorithms::{Ascending, SortKey};
+///
+/// fn is_in_order<K: SortKey>(keys: &[K]) -> bool {
+///     keys.windows(2).all(|pair| !Ascending.call((pair[1], pair[0])))
+/// }
+///
+/// assert!(is_in_order(&[(false, 2.5), (true, 0.0), (true, f32::NAN)]));
+/// ```
 #[func]
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` has no order of its own",

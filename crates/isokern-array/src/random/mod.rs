@@ -2,6 +2,17 @@
 //!
 //! A number is a function of a seed, a stream and an index. So items share no state, and the host
 //! and every device get the same bits in any order.
+//!
+//! ```
+//! # use isokern::prelude::*;
+//! # let queue = Device::from_env()?.queue()?;
+//! use isokern::random::{Generator, Philox};
+//!
+//! let generator = Philox::new(2024);
+//! let on_the_device = Expr::<f32>::uniform(&queue, 3, generator).to_vec()?;
+//! assert_eq!(on_the_device, [0, 1, 2].map(|index| generator.uniform::<f32>(index)));
+//! # Ok::<(), isokern::Error>(())
+//! ```
 
 mod distributions;
 mod philox;
@@ -25,6 +36,16 @@ mod sealed {
 ///
 /// Every method draws on the same bits for one index, so give each number its own index or stream.
 /// The numbers are not fit for cryptography.
+///
+/// ```
+/// use isokern::random::{Generator, Philox};
+///
+/// let generator = Philox::new(1);
+/// assert_ne!(generator.bits(0), generator.bits(1));
+/// assert!((0.0..1.0).contains(&generator.uniform::<f32>(2)));
+/// assert!(generator.normal::<f32>(3).abs() < 9.5);
+/// assert!((1..7).contains(&generator.integer(4, 1, 7)));
+/// ```
 #[func]
 pub trait Generator: Plain + sealed::Sealed {
     /// The 128 random bits at `index`.

@@ -10,6 +10,13 @@ const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
 
 /// The Philox 4x32-10 [`Generator`]. Its key is the seed, and its counter the index and then the
 /// stream, each with its low half first.
+///
+/// ```
+/// use isokern::random::{Generator, Philox};
+///
+/// assert_eq!(Philox::new(7).stream(2).bits(5), Philox::block([5, 0, 2, 0], [7, 0]));
+/// assert_eq!(Philox::block([0; 4], [0; 2])[0], 0x6627_e8d5);
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct Philox {
     seed: u64,

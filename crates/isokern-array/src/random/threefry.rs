@@ -11,6 +11,13 @@ const LATE_ROTATIONS: [[u32; 2]; 4] = [[6, 20], [17, 11], [25, 10], [18, 20]];
 
 /// The Threefry 4x32-20 [`Generator`]. Its key is the seed and then zeros, and its counter the index
 /// and then the stream, each with its low half first.
+///
+/// ```
+/// use isokern::random::{Generator, Threefry};
+///
+/// assert_eq!(Threefry::new(7).stream(2).bits(5), Threefry::block([5, 0, 2, 0], [7, 0, 0, 0]));
+/// assert_eq!(Threefry::block([0; 4], [0; 4])[0], 0x9c6c_a96a);
+/// ```
 #[derive(Clone, Copy, Debug, Value)]
 pub struct Threefry {
     seed: u64,

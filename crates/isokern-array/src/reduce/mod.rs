@@ -27,6 +27,15 @@ const MOST_CHUNKS: usize = 1 << 15;
 
 /// Combines `start` and then all the elements in row-major order by an associative function, and
 /// waits for the result.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Product, reduce};
+///
+/// assert_eq!(reduce(&queue, &queue.upload(&[2, 3, 7])?, 1, Product)?, 42);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn reduce<T: Storable, F: Function<(T, T), Output = T>>(
     queue: &Queue,
     input: impl Source<T>,

@@ -112,6 +112,18 @@ fn by_run<'a, T: Storable, F: Function<(T, T), Output = T>>(
 }
 
 /// Like [`inclusive_scan`](crate::inclusive_scan), for each run of neighbours whose keys are equal.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Equal, Sum, inclusive_scan_by_key};
+///
+/// let (keys, values) = (queue.upload(&[7, 7, 9])?, queue.upload(&[1, 2, 4])?);
+/// let mut sums = queue.zeros(3)?;
+/// inclusive_scan_by_key(&queue, &keys, &values, &mut sums, Equal, Sum)?;
+/// assert_eq!(queue.download(&sums)?, [1, 3, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn inclusive_scan_by_key<K, T, E, F>(
     queue: &Queue,
     keys: impl Source<K>,
@@ -130,6 +142,17 @@ where
 }
 
 /// Like [`exclusive_scan`](crate::exclusive_scan), for each run of neighbours whose keys are equal.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Equal, Sum, exclusive_scan_by_key};
+///
+/// let (keys, mut ranks) = (queue.upload(&[7, 7, 7, 9])?, queue.zeros(4)?);
+/// exclusive_scan_by_key(&queue, &keys, Expr::scalar(1), &mut ranks, 0, Equal, Sum)?;
+/// assert_eq!(queue.download(&ranks)?, [0, 1, 2, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn exclusive_scan_by_key<K, T, E, F>(
     queue: &Queue,
     keys: impl Source<K>,
@@ -179,6 +202,17 @@ fn scan_by_key<K: Plain, T: Storable>(
 
 /// The first key and the combined values of each run of neighbours whose keys are equal. It waits for
 /// the number of runs.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Equal, Sum, reduce_by_key};
+///
+/// let (keys, values) = (queue.upload(&[7, 7, 9])?, queue.upload(&[1, 2, 4])?);
+/// let (keys, sums) = reduce_by_key(&queue, &keys, &values, Equal, Sum)?;
+/// assert_eq!((keys.to_vec()?, sums.to_vec()?), (vec![7, 9], vec![3, 4]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn reduce_by_key<K, T, E, F>(
     queue: &Queue,
     keys: impl Source<K>,

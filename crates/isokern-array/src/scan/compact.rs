@@ -12,6 +12,15 @@ use crate::spread::Team;
 use crate::{Array, Expr, Function, IntoExpr, Sum, invalid, select, zip};
 
 /// The elements for which `keep` holds, in row-major order. It waits for their number.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let is_even = function!(|x: i32| -> bool { x % 2 == 0 });
+/// let evens = isokern::algorithms::filter(&queue, &queue.upload(&[4, 1, 2])?, is_even)?;
+/// assert_eq!(evens.to_vec()?, [4, 2]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn filter<T: Storable, F: Function<T, Output = bool>>(
     queue: &Queue,
     input: impl Source<T>,
@@ -23,6 +32,16 @@ pub fn filter<T: Storable, F: Function<T, Output = bool>>(
 
 /// The elements for which `is_first` holds and then the others, each in row-major order, with the number
 /// of the first. It waits for that.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let is_even = function!(|x: i32| -> bool { x % 2 == 0 });
+/// let (parted, evens) =
+///     isokern::algorithms::partition(&queue, &queue.upload(&[1, 4, 3, 2])?, is_even)?;
+/// assert_eq!((parted.to_vec()?, evens), (vec![4, 2, 1, 3], 2));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn partition<T: Storable, F: Function<T, Output = bool>>(
     queue: &Queue,
     input: impl Source<T>,
@@ -45,6 +64,15 @@ pub fn partition<T: Storable, F: Function<T, Output = bool>>(
 /// The first element of each run of equal neighbours, in row-major order. It waits for their number.
 ///
 /// To have each value once, [`sort`](crate::sort) first.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Equal, unique};
+///
+/// assert_eq!(unique(&queue, &queue.upload(&[1, 1, 2, 1])?, Equal)?.to_vec()?, [1, 2, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn unique<T: Storable, E: Function<(T, T), Output = bool>>(
     queue: &Queue,
     input: impl Source<T>,

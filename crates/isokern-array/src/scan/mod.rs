@@ -24,6 +24,17 @@ use serial_kernel::scan_tiles_serially;
 /// Writes to each place of `output` the combination of the input up to and including that place.
 ///
 /// `op` is associative. Both are taken in row-major order, and may be the same array.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Max, inclusive_scan};
+///
+/// let (values, mut records) = (queue.upload(&[3, 1, 4])?, queue.zeros(3)?);
+/// inclusive_scan(&queue, &values, &mut records, Max)?;
+/// assert_eq!(queue.download(&records)?, [3, 3, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn inclusive_scan<T: Storable, F: Function<(T, T), Output = T>>(
     queue: &Queue,
     input: impl Source<T>,
@@ -34,6 +45,17 @@ pub fn inclusive_scan<T: Storable, F: Function<(T, T), Output = T>>(
 }
 
 /// Like [`inclusive_scan`], but each place gets `start` combined with all that is before it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Sum, exclusive_scan};
+///
+/// let (lengths, mut offsets) = (queue.upload(&[3, 1, 4])?, queue.zeros(3)?);
+/// exclusive_scan(&queue, &lengths, &mut offsets, 0, Sum)?;
+/// assert_eq!(queue.download(&offsets)?, [0, 3, 4]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn exclusive_scan<T: Storable, F: Function<(T, T), Output = T>>(
     queue: &Queue,
     input: impl Source<T>,

@@ -23,6 +23,17 @@ use crate::{Array, Expr, Function, assign, host, invalid, zip};
 /// `order` is [`Ascending`](crate::Ascending), [`Descending`](crate::Descending), or a function that says
 /// whether its first argument comes before its second. One that contradicts itself gives some
 /// permutation of the keys.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Descending, sort};
+///
+/// let mut keys = queue.upload(&[2, 3, 1])?;
+/// sort(&queue, &mut keys, Descending)?;
+/// assert_eq!(queue.download(&keys)?, [3, 2, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn sort<K: Storable, F: Function<(K, K), Output = bool>>(
     queue: &Queue,
     keys: impl Target<K>,
@@ -34,6 +45,17 @@ pub fn sort<K: Storable, F: Function<(K, K), Output = bool>>(
 }
 
 /// Like [`sort`], and moves each value with its key.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Ascending, sort_by_key};
+///
+/// let (mut keys, mut values) = (queue.upload(&[2, 1, 2])?, queue.upload(&[10, 20, 30])?);
+/// sort_by_key(&queue, &mut keys, &mut values, Ascending)?;
+/// assert_eq!(queue.download(&values)?, [20, 10, 30]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn sort_by_key<K: Storable, V: Storable, F: Function<(K, K), Output = bool>>(
     queue: &Queue,
     keys: impl Target<K>,
@@ -44,6 +66,15 @@ pub fn sort_by_key<K: Storable, V: Storable, F: Function<(K, K), Output = bool>>
 }
 
 /// The positions of the keys in the order that [`sort`] would give them.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::algorithms::{Ascending, argsort};
+///
+/// assert_eq!(argsort(&queue, &queue.upload(&[30, 10, 20])?, Ascending)?.to_vec()?, [1, 2, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn argsort<K: Storable, F: Function<(K, K), Output = bool>>(
     queue: &Queue,
     keys: impl Source<K>,

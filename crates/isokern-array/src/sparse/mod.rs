@@ -29,6 +29,23 @@ pub use solver::{Operator, Outcome, Solution, Solver};
 use spread::Spread;
 
 /// How a matrix is stored, which follows from the lengths of its rows. It changes no result.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::{Format, SparseMatrix};
+///
+/// let format = |row_lengths: &[usize]| {
+///     let rows = row_lengths.iter().enumerate();
+///     let triplets = rows.flat_map(|(row, &len)| (0..len).map(move |column| (row, column, 1.0)));
+///     SparseMatrix::<f32>::from_triplets(&queue, [row_lengths.len(), 30], triplets)
+///         .map(|it| it.format())
+/// };
+/// assert_eq!(format(&[3, 3, 3, 3])?, Format::Ell);
+/// assert_eq!(format(&[3, 3, 3, 30])?, Format::Hybrid);
+/// assert_eq!(format(&[0, 0, 0, 30])?, Format::Csr);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -44,6 +61,23 @@ pub enum Format {
 ///
 /// `&matrix * x` is an expression, for a vector or for an array with a vector in each column. A matrix
 /// never changes, and cloning one is cheap.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::{Format, SparseMatrix};
+///
+/// let a = SparseMatrix::<f32>::from_triplets(&queue, [2, 2], [(0, 0, 1.0), (1, 0, 3.0)])?;
+/// assert_eq!((a.shape(), a.nnz(), a.format()), ([2, 2], 2, Format::Ell));
+/// assert_eq!((&a * Array::from_slice(a.queue(), &[2.0, 5.0])?).to_vec()?, [2.0, 6.0]);
+/// assert_eq!(a.diagonal()?.to_vec()?, [1.0, 0.0]);
+///
+/// let (offsets, columns, values) = a.transpose()?.to_csr()?;
+/// let b = SparseMatrix::from_csr(&queue, [2, 2], &offsets, &columns, &values)?;
+/// assert_eq!(b.to_dense()?.to_vec()?, [1.0, 3.0, 0.0, 0.0]);
+/// assert_eq!(b.adjoint()?.to_csr()?, a.to_csr()?);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct SparseMatrix<T, I = u32> {
     storage: Storage<T, I>,

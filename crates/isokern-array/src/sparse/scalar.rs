@@ -3,6 +3,19 @@
 use isokern_lang::{Complex, Float, Number, Numeric, func};
 
 /// `f32`, `f64` or a [`Complex`] of either. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::{Scalar, SparseMatrix};
+///
+/// fn diagonal<T: Scalar>(queue: &Queue, len: usize, value: T) -> isokern::Result<SparseMatrix<T>> {
+///     SparseMatrix::from_triplets(queue, [len, len], (0..len).map(|i| (i, i, value)))
+/// }
+///
+/// assert_eq!(diagonal(&queue, 3, 2.0f32)?.nnz(), 3);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait Scalar: Numeric<Real: Float> + PartialEq + InKernels + Parts {}
 
 /// Users cannot name it.

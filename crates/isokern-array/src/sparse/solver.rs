@@ -15,6 +15,24 @@ use crate::{Array, Expr, IntoExpr, invalid, zip};
 
 /// A linear map that keeps the shape: a square [`SparseMatrix`], or a closure such as
 /// `|x: &Array<f32>| Ok(2.0 * x)`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::Operator;
+///
+/// struct Diagonal(Array<f32>);
+///
+/// impl Operator<f32> for Diagonal {
+///     fn apply(&self, x: &Array<f32>) -> isokern::Result<Expr<f32>> {
+///         Ok(&self.0 * x)
+///     }
+/// }
+///
+/// let operator = Diagonal(Array::from_slice(&queue, &[2.0, 3.0])?);
+/// assert_eq!(operator.apply(&Array::from_elem(&queue, 2, 10.0)?)?.to_vec()?, [20.0, 30.0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait Operator<T> {
     /// The map's value at `x`. The solver computes it before it changes `x`.
     fn apply(&self, x: &Array<T>) -> Result<Expr<T>>;
@@ -43,6 +61,24 @@ impl<T, F: Fn(&Array<T>) -> Result<Expr<T>>> Operator<T> for F {
 }
 
 /// Why a solver stopped.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::{Outcome, Solver};
+///
+/// let (b, mut x) = (Array::ones(&queue, 2)?, Array::zeros(&queue, 2)?);
+/// let solution = Solver::new().max_iterations(0).cg(&|x: &Array<f32>| Ok(2.0 * x), &b, &mut x)?;
+/// let advice = match solution.outcome {
+///     Outcome::Converged | Outcome::Stopped => "none",
+///     Outcome::OutOfIterations => "go on",
+///     Outcome::Stalled => "use f64",
+///     Outcome::Breakdown | Outcome::NotFinite => "look at the operator",
+///     _ => "print the solution",
+/// };
+/// assert_eq!(advice, "go on");
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -61,6 +97,16 @@ pub enum Outcome {
 }
 
 /// How a solver ended. Whatever the outcome, `x` holds its last iterate.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let (b, mut x) = (Array::ones(&queue, 2)?, Array::from_elem(&queue, 2, 0.5)?);
+/// let solution = isokern::sparse::Solver::new().cg(&|x: &Array<f32>| Ok(2.0 * x), &b, &mut x)?;
+/// assert!(solution.converged(), "the solver {solution}");
+/// assert_eq!((solution.iterations, solution.residual), (0, 0.0)); // It began at the answer.
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 #[must_use = "the solver may not have converged"]
@@ -105,6 +151,25 @@ stateless!(Corrected[T: Scalar] |(x, by): (T, T)| -> T { if by.__is_usable() { x
 type Callback<'a> = Box<dyn FnMut(usize, f64) -> ControlFlow<()> + 'a>;
 
 /// Solves `A x = b` by iteration, starting from what `x` holds.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::sparse::Solver;
+/// use std::ops::ControlFlow;
+///
+/// let diagonal = Array::from_slice(&queue, &[2.0f32, 4.0])?;
+/// let (operator, b) = (|x: &Array<f32>| Ok(&diagonal * x), Array::ones(&queue, 2)?);
+/// let mut solver = Solver::new().tolerance(1e-6).max_iterations(5).jacobi(&diagonal).on_progress(
+///     |iteration, residual| ControlFlow::Continue(println!("{iteration}: {residual:e}")),
+/// );
+///
+/// let mut x = Array::zeros(&queue, 2)?;
+/// assert!(solver.cg(&operator, &b, &mut x)?.converged());
+/// assert_eq!(x.to_vec()?, [0.5, 0.25]);
+/// assert_eq!(solver.bicgstab(&operator, &b, &mut x)?.iterations, 0); // `x` is the answer already.
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[must_use]
 pub struct Solver<'a, T> {
     tolerance: f64,

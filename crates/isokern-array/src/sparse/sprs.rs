@@ -50,6 +50,15 @@ in_sprs! {
 
 impl<T: InSprs, I: Int> SparseMatrix<T, I> {
     /// A copy of a matrix of `sprs` 0.11, stored by rows or by columns.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let theirs = sprs::CsMat::<f32>::eye(3);
+    /// let ours = isokern::sparse::SparseMatrix::<f32>::from_sprs(&queue, theirs.view())?;
+    /// assert_eq!(ours.nnz(), 3);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_sprs<J: SpIndex, P: SpIndex>(
         queue: &Queue,
         matrix: CsMatViewI<'_, T::Theirs, J, P>,
@@ -61,6 +70,14 @@ impl<T: InSprs, I: Int> SparseMatrix<T, I> {
     }
 
     /// A copy for `sprs` 0.11, stored by rows.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let ours = isokern::sparse::SparseMatrix::<f32>::from_triplets(&queue, [2, 2], [(1, 0, 3.0)])?;
+    /// assert_eq!(ours.to_sprs()?.get(1, 0), Some(&3.0));
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn to_sprs(&self) -> Result<CsMatI<T::Theirs, usize>> {
         let [rows, columns] = self.shape();
         let csr = Csr::<T, I>::from_triplets([rows, columns], self.listed(|triplet| triplet)?);

@@ -22,12 +22,33 @@ const PROBES: usize = 4;
 /// It derefs to a [`Queue`] that stands for all of them, which arrays, algorithms and sparse matrices
 /// take as they take any other. Results have the bits that one device would give. Buffers and launches
 /// need the queue of one [part](crate::Array::parts).
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let devices = [Device::select("cpu")?, Device::select("check")?];
+/// let context = Context::new(devices.clone())?.with_weights(&[3.0, 1.0])?;
+/// assert_eq!((context.own_parts(), context.own_devices()), (0..2, devices.to_vec()));
+/// assert_eq!(context.weights(), [3.0, 1.0]);
+/// assert_eq!(context.partition(1 << 16)?, [0..3 << 14, 3 << 14..1 << 16]);
+///
+/// let values = vec![7u8; 1 << 16];
+/// assert_eq!(Array::from_slice(&context, &values)?.to_vec()?, values);
+/// assert_eq!(context.traffic().messages, 0);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Context {
     team: Team,
 }
 
 /// What one rank has sent to the others.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let traffic = Context::select("cpu,check")?.traffic();
+/// assert_eq!((traffic.messages, traffic.bytes), (0, 0)); // One process has no other rank.
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
@@ -48,16 +69,35 @@ impl Context {
 
     /// Of all the devices that these terms match: see [`Device::select`]. `gpu` takes each GPU once,
     /// though it may have several drivers.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// assert_eq!(Context::select("cpu,check")?.own_parts(), 0..2);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn select(terms: &str) -> Result<Self> {
         Self::from_filter(&DeviceFilter::new(terms))
     }
 
     /// Of all that `ISOKERN_DEVICE` matches. If that is unset, all the GPUs, or else the CPU.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// assert_eq!(Context::from_env()?.own_devices()[0], Device::from_env()?);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_env() -> Result<Self> {
         Self::from_filter(&DeviceFilter::from_env())
     }
 
     /// Of all that pass a filter.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let filter = isokern::DeviceFilter::new("cpu,check").require(isokern::Capability::F64);
+    /// assert_eq!(Context::from_filter(&filter)?.own_devices(), filter.all()?);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn from_filter(filter: &DeviceFilter<'_>) -> Result<Self> {
         Self::new(filter.__distinct()?)
     }
@@ -95,6 +135,13 @@ impl Context {
     }
 
     /// The same, weighted by how fast each device copies its own memory, which it now measures.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let context = Context::select("cpu")?.with_bandwidth_weights()?;
+    /// assert!(context.weights()[0] > 1e6);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn with_bandwidth_weights(&self) -> Result<Self> {
         let measure = |part| bandwidth(self.team.queue_of(part)).map(|it| vec![it]);
         self.with_weights(&self.team.all_gather(self.team.own().map(measure).collect())?.concat())

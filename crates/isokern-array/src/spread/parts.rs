@@ -12,6 +12,16 @@ use crate::tree::Stored;
 use crate::{Array, ArrayViewMut, Expr, invalid};
 
 /// The rows of an array that one device holds. It derefs to an array of those, on that device's queue.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let context = Context::select("cpu,check")?;
+/// let array = Array::<u8>::zeros(&context, 1 << 16)?;
+/// let second = &array.parts()?[1];
+/// assert_eq!((second.offset(), second.len()), (1 << 15, 1 << 15));
+/// assert_eq!(second.device(), &context.own_devices()[1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Part<'a, T> {
     rows: Array<T>,
     offset: usize,
@@ -19,6 +29,20 @@ pub struct Part<'a, T> {
 }
 
 /// A [`Part`] whose elements can be written.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut array = Array::<u32>::zeros(&queue, 3)?;
+/// for mut part in array.parts_mut()? {
+///     let (queue, first) = (part.queue().clone(), part.offset() as u32);
+///     queue.fill(part.buffer_mut(), first + 1)?;
+///     part.view_mut().slice(s![1..]).assign(5)?;
+///     assert!(part.as_view_mut::<1>().is_ok());
+/// }
+/// assert_eq!(array.to_vec()?, [1, 5, 5]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct PartMut<'a, T>(Part<'a, T>);
 
 macro_rules! parts {
@@ -57,6 +81,15 @@ impl<T: Storable> PartMut<'_, T> {
     }
 
     /// As [`Array::component_mut`].
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut pairs = Array::<(u8, f32)>::zeros(&queue, 1)?;
+    /// queue.fill(pairs.parts_mut()?[0].component_mut("0")?, 9u8)?;
+    /// assert_eq!(pairs.to_vec()?, [(9, 0.0)]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn component_mut<U: Element>(&mut self, name: &str) -> Result<&mut BufferSlice<U>> {
         self.0.rows.component_mut(name)
     }
@@ -79,6 +112,14 @@ impl<T> Array<T> {
     ///
     /// Arrays of one shape and [`Context`](crate::Context) have the same parts. An array of one queue
     /// has one part, and an array with no axes is whole in each.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let context = Context::select("cpu,check")?;
+    /// let array = Array::<u8>::zeros(&context, 10_000)?;
+    /// assert_eq!(array.parts()?.iter().map(|part| part.len()).sum::<usize>(), 10_000);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn parts(&self) -> Result<Vec<Part<'_, T>>> {
         let Stored { queue, shape, columns, spread } = self.stored();
         let part = |queue: &Queue, shape, columns, offset| {
@@ -104,6 +145,17 @@ impl<T> Array<T> {
     }
 
     /// The same, to write. In a context, the array needs an axis.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let context = Context::select("cpu,check")?;
+    /// let mut array = Array::zeros(&context, 10_000)?;
+    /// for mut part in array.parts_mut()? {
+    ///     part.queue().clone().fill(part.buffer_mut(), 7u8)?;
+    /// }
+    /// assert_eq!(array.to_vec()?, [7; 10_000]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn parts_mut(&mut self) -> Result<Vec<PartMut<'_, T>>> {
         if self.ndim() == 0 && Team::of(self.queue()).is_some() {
             return Err(invalid("an array with no axes is whole in each part, and those must stay alike; `assign` to it".into()));

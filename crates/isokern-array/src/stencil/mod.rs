@@ -15,6 +15,24 @@ use crate::tree::Tree;
 use crate::{Expr, Function, IntoExpr, invalid};
 
 /// What lies beyond the ends of an axis that holds `a b c d`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::stencil::{Border, Window};
+///
+/// let x = Array::from_slice(&queue, &[1, 2, 3, 4, 5])?;
+/// let left = |border| x.stencil(border, function!(|near: Window<i32, 1>| -> i32 { near.at([-2]) }));
+/// let all = zip((
+///     left(Border::Clamp),
+///     left(Border::Wrap),
+///     left(Border::Mirror),
+///     left(Border::Reflect),
+///     left(Border::Constant(0)),
+/// ));
+/// assert_eq!(all.get(0)?, (1, 4, 3, 2, 0));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Border<T> {
@@ -42,6 +60,19 @@ const ANY: usize = usize::MAX;
 const USUAL_REACH: usize = 2;
 
 /// An element's surroundings along the last `D` axes, as a [stencil](Expr::stencil)'s function sees them.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::stencil::{Border, Window};
+///
+/// // Each element at an odd index takes the one before it.
+/// let hold =
+///     function!(|near: Window<i32, 1>| -> i32 { near.at([-(near.index()[0] as isize % 2)]) });
+/// let x = Array::from_slice(&queue, &[1, 2, 3, 4])?;
+/// assert_eq!(x.stencil(Border::Clamp, hold).to_vec()?, [1, 1, 3, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Value)]
 pub struct Window<T: Element, const D: usize> {
     elements: &'static [T],

@@ -12,6 +12,20 @@ impl<T: Element, const D: usize> TreeField<T, D> {
     ///
     /// The slice is a box, as for [`read_region`](Self::read_region), that is longer than 1 on two axes
     /// at most. The earlier runs down the picture. `colour` gives a value's red, green and blue.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::field::{Layout, Tree};
+    ///
+    /// let heat =
+    ///     Tree::new(&queue, &Layout::new().dense([4, 4]).field::<u8>("heat"))?.field::<u8>("heat")?;
+    /// heat.save_png(&path, [0, 0], [4, 4], |heat| [heat, 0, 255 - heat])?;
+    /// assert!(std::fs::read(&path).unwrap().starts_with(b"\x89PNG"));
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn save_png(
         &self,

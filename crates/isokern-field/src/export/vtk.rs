@@ -38,6 +38,22 @@ impl<T: Element, const D: usize> TreeField<T, D> {
     ///
     /// Each is a line, square or cube of size 1 from its coordinates, with the last axis as x. An element
     /// whose numbers have several types gives an array for each number. Four axes are an error.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::field::{Layout, Tree};
+    ///
+    /// let heat =
+    ///     Tree::new(&queue, &Layout::new().dense([3]).field::<f32>("heat"))?.field::<f32>("heat")?;
+    /// heat.save_vtk(&path)?;
+    /// assert!(
+    ///     String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("NumberOfCells=\"3\"")
+    /// );
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn save_vtk(&self, path: impl AsRef<Path>) -> Result<()> {
         let Some(&cell_type) = CELL_TYPES.get(D - 1) else {

@@ -11,6 +11,49 @@ use crate::TreeField;
 /// A sparse field that a kernel reads, as `field[[y, x]]`. `launch` takes a `&`[`TreeField`] for it.
 ///
 /// An inactive cell reads as zero, and stays inactive.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Field, Layout, Level, Tree};
+///
+/// #[kernel]
+/// fn look(seen: &mut [i32], line: Field<i32, 1>, blocks: Level<1>) {
+///     assert!(line.origin() == [-4] && line.extent() == [8] && !line.contains(4));
+///     let [x] = line.cell();
+///     assert!(line.is_active(x) && !line.level().is_active(x - 2));
+///     assert!(line.rescale(x, blocks) == [1]);
+///     seen[x as usize - 2] = line[x] + line[x - 2];
+/// }
+///
+/// let cells = Layout::new().origin([-4]).pointer([4]).named("blocks").dense([2]);
+/// let tree = Tree::new(&queue, &cells.field::<i32>("line"))?;
+/// let (mut line, mut seen) = (tree.field("line")?, queue.zeros(2)?);
+/// line.set([3], 7)?;
+/// look::launch(&queue, Grid::active(), &mut seen, &line, &tree.level("blocks")?)?;
+/// assert_eq!(queue.download(&seen)?, [0, 7]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// On a dynamic level it has lists:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Field, Layout, Tree};
+///
+/// #[kernel]
+/// fn measure(lengths: &mut [i32], lists: Field<u8, 2>) {
+///     lengths[global_id().x] = lists.length([global_id().x as i32]);
+/// }
+///
+/// let tree = Tree::new(&queue, &Layout::new().dense([2, 1]).dynamic(8, 4).field::<u8>("lists"))?;
+/// let (mut lists, mut lengths) = (tree.field("lists")?, queue.zeros(2)?);
+/// lists.set([1, 2], 7)?;
+/// measure::launch(&queue, Grid::items(2), &mut lengths, &lists)?;
+/// assert_eq!(queue.download(&lengths)?, [0, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Field<'a, T, const D: usize> {
     handle: u32,
@@ -20,6 +63,62 @@ pub struct Field<'a, T, const D: usize> {
 /// A [`Field`] that a kernel may change. `launch` takes a `&mut `[`TreeField`] for it.
 ///
 /// Writing a cell activates it, as does borrowing it mutably. Any number of items may activate at once.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{FieldMut, Layout, Tree};
+///
+/// #[kernel]
+/// fn seed(mut line: FieldMut<u32, 1>) {
+///     assert!(line.origin() == [0] && line.extent() == [8] && line.contains(7));
+///     line.activate(0);
+///     line[1] = 5;
+///     line.add(2, 1);
+///     line.atomic(3).fetch_max(9, Ordering::Relaxed, Scope::Device);
+///     assert!(line.is_active(0) && line.as_field()[1] == 5);
+/// }
+///
+/// #[kernel]
+/// fn prune(mut line: FieldMut<u32, 1>) {
+///     let cell = line.rescale(line.cell(), line.level());
+///     if line[cell] < 2 {
+///         line.deactivate(cell);
+///     }
+/// }
+///
+/// let mut line =
+///     Tree::new(&queue, &Layout::new().bitmasked([8]).field::<u32>("line"))?.field("line")?;
+/// seed::launch(&queue, Grid::items(1), &mut line)?;
+/// prune::launch(&queue, Grid::active(), &mut line)?;
+/// assert_eq!(line.to_array()?.to_vec()?, [0, 5, 0, 9, 0, 0, 0, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// On a dynamic level it has lists:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{FieldMut, Layout, Tree};
+///
+/// #[kernel]
+/// fn push(mut list: FieldMut<u32, 1>, value: u32) {
+///     if list.length([]) == 2 {
+///         list.clear([]);
+///     } else {
+///         list.append([], value);
+///     }
+/// }
+///
+/// let mut list =
+///     Tree::new(&queue, &Layout::new().dynamic(2, 2).field::<u32>("list"))?.field("list")?;
+/// for value in [1, 2, 3, 4] {
+///     push::launch(&queue, Grid::items(1), &mut list, value)?;
+/// }
+/// assert_eq!(list.to_array()?.to_vec()?, [4, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct FieldMut<'a, T, const D: usize> {
     handle: u32,
     borrow: PhantomData<&'a T>,
@@ -33,6 +132,23 @@ changes!([T: Element, const D: usize] FieldMut [T, D]);
 
 /// What [`FieldMut::add`] takes: numbers of 32 or 64 bits, alone or in an array, a vector, a matrix or
 /// a complex number, up to 64 in all. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Addend, FieldMut, Layout, Tree};
+///
+/// #[kernel]
+/// fn deposit<T: Addend>(field: FieldMut<T, 1>, amount: T) {
+///     field.add(0, amount);
+/// }
+///
+/// let tree = Tree::new(&queue, &Layout::new().dense([1]).field::<Vector<f32, 2>>("force"))?;
+/// let mut force = tree.field("force")?;
+/// deposit::launch(&queue, Grid::items(3), &mut force, vec2(1.0f32, -2.0))?;
+/// assert_eq!(force.get([0])?, vec2(3.0, -6.0));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub trait Addend: Element + sealed::Sealed {}
 
 mod sealed {

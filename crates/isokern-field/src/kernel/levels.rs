@@ -8,6 +8,28 @@ use super::{Coordinates, actions, changes, for_each_rank, handle, questions};
 use crate::TreeLevel;
 
 /// One level of a tree, for a kernel to look at. `launch` takes a `&`[`TreeLevel`] for it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, Level, Tree};
+///
+/// #[kernel]
+/// fn measure(lengths: &mut [i32], rows: Level<2>, lists: Level<2>) {
+///     assert!(rows.origin() == [0, 0] && rows.extent() == [2, 1] && !rows.contains([2, 0]));
+///     let [row, _] = rows.cell();
+///     assert!(lists.is_active(rows.rescale([row, 0], lists)) == (row == 1));
+///     lengths[row as usize] = lists.length([row]);
+/// }
+///
+/// let rows = Layout::new().dense([2, 1]).named("rows");
+/// let tree = Tree::new(&queue, &rows.dynamic(8, 4).field::<u8>("lists"))?;
+/// let (mut lists, mut lengths) = (tree.field::<u8>("lists")?, queue.zeros(2)?);
+/// lists.set([1, 2], 7)?;
+/// measure::launch(&queue, Grid::active(), &mut lengths, &tree.level("rows")?, &lists.level())?;
+/// assert_eq!(queue.download(&lengths)?, [0, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Level<'a, const D: usize> {
     pub(crate) handle: u32,
@@ -15,6 +37,51 @@ pub struct Level<'a, const D: usize> {
 }
 
 /// A [`Level`] whose cells a kernel may activate and deactivate. `launch` takes a `&mut `[`TreeLevel`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, LevelMut, Tree};
+///
+/// #[kernel]
+/// fn hop(mut slots: LevelMut<1>) {
+///     assert!(slots.origin() == [0] && slots.extent() == [4]);
+///     let [x] = slots.rescale(slots.cell(), slots.as_level());
+///     if slots.contains(x + 2) && !slots.is_active(x + 2) {
+///         slots.deactivate(x);
+///         slots.activate(x + 2);
+///     }
+/// }
+///
+/// let mut slot =
+///     Tree::new(&queue, &Layout::new().bitmasked([4]).field::<u8>("slot"))?.field("slot")?;
+/// slot.set([1], 1u8)?;
+/// hop::launch(&queue, Grid::active(), &mut slot.level())?;
+/// assert!(slot.level().is_active([3])? && !slot.level().is_active([1])?);
+/// # Ok::<(), isokern::Error>(())
+/// ```
+///
+/// A dynamic level has lists:
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{Layout, LevelMut, Tree};
+///
+/// #[kernel]
+/// fn grow_and_clear(places: &mut [i32], mut list: LevelMut<1>) {
+///     places[0] = list.append([]);
+///     places[1] = list.append([]);
+///     list.clear([]);
+///     places[2] = list.length([]);
+/// }
+///
+/// let tree = Tree::new(&queue, &Layout::new().dynamic(4, 4).named("list").field::<u8>("items"))?;
+/// let mut places = queue.zeros(3)?;
+/// grow_and_clear::launch(&queue, Grid::items(1), &mut places, &mut tree.level("list")?)?;
+/// assert_eq!(queue.download(&places)?, [0, 1, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct LevelMut<'a, const D: usize> {
     pub(crate) handle: u32,
     pub(crate) borrow: PhantomData<&'a ()>,

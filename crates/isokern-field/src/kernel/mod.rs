@@ -10,6 +10,24 @@ use isokern_lang::{Vector, func};
 pub use levels::{Level, LevelMut};
 
 /// What names a cell: `[i32; D]`, a `Vector<i32, D>`, or on one axis an `i32`. It is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::field::{FieldMut, Layout, Tree};
+///
+/// #[kernel]
+/// fn three_ways(mut line: FieldMut<u32, 1>) {
+///     line[2] += 1;
+///     line[[2]] += 1;
+///     line[Vector::new([2])] += 1;
+/// }
+///
+/// let mut line = Tree::new(&queue, &Layout::new().dense([4]).field::<u32>("line"))?.field("line")?;
+/// three_ways::launch(&queue, Grid::items(1), &mut line)?;
+/// assert_eq!(line.get([2])?, 3);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[func]
 pub trait Coordinates<const D: usize>: Copy + sealed::Sealed {
     #[doc(hidden)]

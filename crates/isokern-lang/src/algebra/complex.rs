@@ -9,6 +9,19 @@ use crate::{Element, Float, f16, func, math};
 ///
 /// The operators take a complex or a real number on either side. Everything here gives the same bits
 /// on the host and on every device.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let z = Complex::new(3.0f32, 4.0);
+/// assert_eq!((z.re, z.im, z.norm(), z.norm_sqr()), (3.0, 4.0, 5.0, 25.0));
+/// assert_eq!(z * z.conj(), Complex::ONE * 25.0);
+/// assert_eq!(Complex::<f32>::I.powi(2) + 1.0, Complex::ZERO);
+///
+/// let is_near = |a: Complex<f32>, b: Complex<f32>| (a - b).norm() < 1e-5;
+/// assert!(is_near(z.sqrt(), Complex::new(2.0, 1.0)) && is_near(z.ln().exp(), z));
+/// assert!(is_near(Complex::from_polar(5.0, z.arg()), z));
+/// assert!(is_near(Complex::cis(-z.arg()) / 5.0, z.recip()));
+/// ```
 #[derive(Clone, Copy, Debug, Element)]
 #[repr(C)]
 pub struct Complex<T: Float> {

@@ -10,6 +10,22 @@ use crate::{Element, Float, Number, f16, func};
 ///
 /// It is indexed as `[row, column]`. `*` is the matrix product with a matrix or a [`Vector`], and
 /// scales with a number.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let m = Matrix::new([[2.0f32, 1.0], [0.0, 4.0]]);
+/// assert_eq!(m * vec2(1.0, 1.0), vec2(3.0, 4.0));
+/// assert_eq!((m[[0, 1]], m.trace(), m.determinant()), (1.0, 6.0, 8.0));
+/// assert_eq!(m.row(0), m.transpose().column(0));
+/// assert_eq!(m * m.inverse() - Matrix::identity(), Matrix::ZERO);
+/// assert_eq!(m.map(|entry| entry as u8).to_array(), [[2, 1], [0, 4]]);
+/// assert_eq!(Matrix::outer(vec2(0, 1), vec3(0, 1, 2)), Matrix::from_fn(|row, column| row * column));
+///
+/// let stretch = Matrix::new([[3.0f32, 0.0], [0.0, 2.0]]);
+/// let (_, sigma, _) = stretch.svd();
+/// let (rotation, _) = stretch.polar();
+/// assert!((sigma - vec2(3.0, 2.0)).length() < 1e-5 && (rotation.trace() - 2.0).abs() < 1e-5);
+/// ```
 #[derive(Clone, Copy, Debug, Element)]
 #[repr(transparent)]
 pub struct Matrix<T: Number, const R: usize, const C: usize> {

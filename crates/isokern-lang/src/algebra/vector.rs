@@ -9,6 +9,17 @@ use crate::{Element, Float, Number, f16, func};
 ///
 /// `+`, `-`, `*` and `/` work on each component, and `*` and `/` also take a number. A vector
 /// belongs to one item and is meant to fit in registers; it is not a SIMD type.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let v = Vector::new([3.0f32, 0.0, -4.0]);
+/// assert_eq!((v.x(), v.y(), v.z(), v.sum()), (3.0, 0.0, -4.0, -1.0));
+/// assert_eq!((v.length(), v.length_squared(), v.dot(Vector::splat(2.0))), (5.0, 25.0, -2.0));
+/// assert_eq!(v.max(Vector::ZERO) - v.min(Vector::ZERO), v.abs());
+/// assert_eq!(v.cross(vec3(0.0, 2.0, 0.0).normalize()), vec3(4.0, 0.0, 3.0));
+/// assert_eq!(v.map(|it| it / 2.0).cast::<i32>().to_array(), [1, 0, -2]);
+/// assert_eq!(Vector::<usize, 4>::from_fn(|i| i * i).w(), 9);
+/// ```
 #[derive(Clone, Copy, Debug, Element)]
 #[repr(transparent)]
 pub struct Vector<T: Number, const N: usize> {
@@ -16,6 +27,11 @@ pub struct Vector<T: Number, const N: usize> {
 }
 
 /// A vector of two components.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// assert_eq!(vec2(3.0f32, 4.0).length(), 5.0);
+/// ```
 #[func]
 #[inline(always)]
 pub const fn vec2<T: Number>(x: T, y: T) -> Vector<T, 2> {
@@ -23,6 +39,11 @@ pub const fn vec2<T: Number>(x: T, y: T) -> Vector<T, 2> {
 }
 
 /// A vector of three components.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// assert_eq!(vec3(1, 0, 0).cross(vec3(0, 1, 0)), vec3(0, 0, 1));
+/// ```
 #[func]
 #[inline(always)]
 pub const fn vec3<T: Number>(x: T, y: T, z: T) -> Vector<T, 3> {
@@ -30,6 +51,11 @@ pub const fn vec3<T: Number>(x: T, y: T, z: T) -> Vector<T, 3> {
 }
 
 /// A vector of four components.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// assert_eq!(vec4(1, 2, 3, 4) * 2, Vector::new([2, 4, 6, 8]));
+/// ```
 #[func]
 #[inline(always)]
 pub const fn vec4<T: Number>(x: T, y: T, z: T, w: T) -> Vector<T, 4> {

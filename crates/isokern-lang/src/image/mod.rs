@@ -15,6 +15,14 @@ use crate::{Vector, View, ViewMut, func};
 #[func]
 impl<T: Texel, const D: usize> View<'_, T, D> {
     /// The texel at `[y, x]`, as red, green, blue and alpha. An index outside an axis is a fault.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// use isokern::image::Unorm;
+    ///
+    /// let grey = View::new(&[Unorm(0u8), Unorm(255)], [1, 2]);
+    /// assert_eq!(grey.read([0, 1]), vec4(1.0, 0.0, 0.0, 1.0));
+    /// ```
     #[track_caller]
     pub fn read(&self, index: [usize; D]) -> Vector<T::Number, 4> {
         self[index].decode()

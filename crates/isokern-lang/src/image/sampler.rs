@@ -10,6 +10,15 @@ pub const MAX_EXTENT: usize = 1 << 24;
 const REACH: f32 = (1 << 30) as f32;
 
 /// Which texels make up a sample.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Address, Filter, Sampler};
+///
+/// let row = View::new(&[0.0f32, 8.0], [2]);
+/// let sample = |filter| row.sample(Sampler::new(filter, Address::Clamp), Vector::new([1.25])).x();
+/// assert_eq!([Filter::Nearest, Filter::Linear].map(sample), [8.0, 6.0]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Value)]
 #[non_exhaustive]
 pub enum Filter {
@@ -20,6 +29,20 @@ pub enum Filter {
 }
 
 /// What lies outside an image whose texels are `abc`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Address, Filter, Sampler};
+///
+/// let row = View::new(&[1u32, 2, 3], [3]);
+/// let left = |address| {
+///     row.sample_nearest(Sampler::new(Filter::Nearest, address), Vector::new([-2.5])).x()
+/// };
+/// assert_eq!(
+///     [Address::Clamp, Address::Wrap, Address::Reflect, Address::Border].map(left),
+///     [1, 1, 3, 0]
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Value)]
 #[non_exhaustive]
 pub enum Address {
@@ -37,6 +60,20 @@ pub enum Address {
 ///
 /// It is plain data, which may be an argument of a kernel. As a `const` it leaves only the code that
 /// its choices need.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Address, Filter, Sampler};
+///
+/// const AROUND_A_TUBE: Sampler = Sampler::new(Filter::Nearest, Address::Border)
+///     .normalized()
+///     .address_each(Address::Wrap, Address::Border, Address::Border)
+///     .border([9.0; 4]);
+///
+/// let image = View::new(&[1.0f32, 2.0, 3.0, 4.0], [2, 2]);
+/// assert_eq!(image.sample(AROUND_A_TUBE, vec2(1.25, 0.75)).x(), 3.0);
+/// assert_eq!(image.sample(AROUND_A_TUBE, vec2(0.25, 1.25)).x(), 9.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Value)]
 pub struct Sampler {
     filter: Filter,
@@ -101,6 +138,16 @@ impl<T: Texel<Number = f32>, const D: usize> View<'_, T, D> {
     /// The red, green, blue and alpha at a point, such as `vec2(x, y)`. Any point will do.
     ///
     /// It is a fault if an axis is empty or has more than 2²⁴ texels.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// use isokern::image::{Address, Filter, Sampler};
+    ///
+    /// let row = View::new(&[0.0f32, 8.0], [2]);
+    /// let sampler = Sampler::new(Filter::Linear, Address::Clamp);
+    /// // The texels' centres are at 0.5 and 1.5.
+    /// assert_eq!(row.sample(sampler, Vector::new([1.25])).x(), 6.0);
+    /// ```
     #[track_caller]
     pub fn sample(&self, sampler: Sampler, point: Vector<f32, D>) -> Vector<f32, 4> {
         if sampler.filter == Filter::Nearest {
@@ -141,6 +188,16 @@ impl<T: Texel<Number = f32>, const D: usize> View<'_, T, D> {
 impl<T: Texel, const D: usize> View<'_, T, D> {
     /// Like [`sample`](Self::sample) with [`Filter::Nearest`], whatever the sampler's filter. It
     /// serves integer formats too, whose border is converted as by `as`.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// use isokern::image::{Address, Filter, Sampler};
+    ///
+    /// let labels = View::new(&[5u8, 6, 7, 8], [2, 2]);
+    /// let sampler = Sampler::new(Filter::Linear, Address::Clamp);
+    /// assert_eq!(labels.sample_nearest(sampler, vec2(0.9, 1.1)).x(), 7);
+    /// assert_eq!(labels.read([1, 0]), vec4(7, 0, 0, 1));
+    /// ```
     #[track_caller]
     pub fn sample_nearest(&self, sampler: Sampler, point: Vector<f32, D>) -> Vector<T::Number, 4> {
         let shape = self.image_shape();

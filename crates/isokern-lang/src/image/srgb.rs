@@ -4,6 +4,13 @@ use super::{Texel, Unorm};
 use crate::{Element, Vector, func, vec4};
 
 /// Red, green and blue in the sRGB encoding, and a linear alpha. Kernels see linear light.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Srgba8, Texel};
+///
+/// assert_eq!(Srgba8::encode(vec4(0.5, 0.0, 1.0, 0.2)), Srgba8([188, 0, 255, 51]));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Element)]
 #[repr(transparent)]
 pub struct Srgba8(pub [u8; 4]);

@@ -6,6 +6,30 @@ use crate::{Element, Number, Vector, f16, func, vec4};
 ///
 /// A channel by itself is one, and so is an array of one to four. For a format of your own,
 /// implement this under `#[func]`.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::Texel;
+///
+/// #[derive(Clone, Copy, Element)]
+/// #[repr(transparent)]
+/// struct Percent(u8);
+///
+/// #[func]
+/// impl Texel for Percent {
+///     type Number = f32;
+///
+///     fn decode(self) -> Vector<f32, 4> {
+///         vec4(self.0 as f32 / 100.0, 0.0, 0.0, 1.0)
+///     }
+///
+///     fn encode(value: Vector<f32, 4>) -> Self {
+///         Percent((value.x() * 100.0).round() as u8)
+///     }
+/// }
+///
+/// assert_eq!(View::new(&[Percent(25)], [1]).read([0]).x(), 0.25);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a format of texels",
     note = "a channel is `Unorm`, `Snorm`, `f16`, `f32` or an integer of up to 32 bits, and a \
@@ -27,19 +51,45 @@ pub trait Texel: Element {
 pub trait Channel: Texel {}
 
 /// A `u8` or `u16` that stands for a number from 0 to 1.
+///
+/// ```
+/// use isokern::image::{Texel, Unorm};
+///
+/// assert_eq!([0u8, 51, 255].map(|it| Unorm(it).decode().x()), [0.0, 0.2, 1.0]);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Element)]
 #[repr(transparent)]
 pub struct Unorm<T>(pub T);
 
 /// An `i8` or `i16` that stands for a number from -1 to 1. Its two least values both mean -1.
+///
+/// ```
+/// use isokern::image::{Snorm, Texel};
+///
+/// assert_eq!([-128i8, -127, 127].map(|it| Snorm(it).decode().x()), [-1.0, -1.0, 1.0]);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Element)]
 #[repr(transparent)]
 pub struct Snorm<T>(pub T);
 
 /// Red, green, blue and alpha, each a byte that stands for a number from 0 to 1.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Rgba8, Texel, Unorm};
+///
+/// assert_eq!(Rgba8::encode(vec4(1.0, 0.2, 0.0, 1.0)), [255, 51, 0, 255].map(Unorm));
+/// ```
 pub type Rgba8 = [Unorm<u8>; 4];
 
 /// Like [`Rgba8`], but stored as blue, green, red and alpha.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::image::{Bgra8, Texel};
+///
+/// assert_eq!(Bgra8::encode(vec4(1.0, 0.0, 0.0, 1.0)), Bgra8([0, 0, 255, 255]));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Element)]
 #[repr(transparent)]
 pub struct Bgra8(pub [u8; 4]);

@@ -23,6 +23,52 @@ pub trait FloatParts: Number {
 ///
 /// In a kernel, `exp`, `sin` and their kin are those of [`math`](crate::math). On the host they are
 /// `std`'s, whose last bits may differ.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use std::cmp::Ordering::Less;
+///
+/// #[func]
+/// fn sigmoid<T: Float>(x: T) -> T {
+///     (T::ONE + (-x).exp()).recip()
+/// }
+///
+/// assert_eq!(sigmoid(0.0f32), 0.5);
+/// assert_eq!(sigmoid(f16::ZERO), f16::from_f32(0.5));
+///
+/// // The methods are those of `f32`, for any of the three types.
+/// fn tour<T: Float>() {
+///     let n = |number: f64| number.cast::<T>();
+///     let near = |a: T, b: T| (a - b).abs() <= n(8.0) * T::EPSILON * b.abs();
+///     let (x, half) = (n(-2.5), n(0.5));
+///
+///     assert_eq!([x.floor(), x.ceil(), x.trunc(), x.fract()], [-3.0, -2.0, -2.0, -0.5].map(n));
+///     assert_eq!([x.round(), x.round_ties_even()], [-3.0, -2.0].map(n));
+///     assert_eq!([x.signum(), half.copysign(x), x.midpoint(half)], [-1.0, -0.5, -1.0].map(n));
+///     assert_eq!([x.min(T::NAN), x.max(half), x.clamp(-half, half)], [x, half, -half]);
+///     assert_eq!([x.div_euclid(T::ONE), x.rem_euclid(T::ONE)], [n(-3.0), half]);
+///     assert_eq!(x.mul_add(x, half), n(6.75));
+///
+///     assert!(near(n(9.0).sqrt(), n(27.0).cbrt()) && near(n(3.0).hypot(n(4.0)), n(5.0)));
+///     assert!(near(half.powi(2), half.powf(n(2.0))) && near(half.exp2().log2(), half));
+///     assert!(near(half.exp_m1().ln_1p(), half) && near(half.log(n(10.0)), half.log10()));
+///     assert!(near(half.exp().ln(), half));
+///     assert!(near(half.sin().asin(), half.cos().acos()) && near(half.tan().atan(), half));
+///     assert!(near(half.sinh().asinh(), half.cosh().acosh()) && near(half.tanh().atanh(), half));
+///     let (sine, cosine) = half.sin_cos();
+///     assert!(near(sine.atan2(cosine), half));
+///     assert!(near(T::PI.to_degrees().to_radians(), T::PI));
+///
+///     assert!(T::NAN.is_nan() && T::INFINITY.is_infinite() && x.is_finite());
+///     assert!(T::MIN_POSITIVE.is_normal() && T::MIN_POSITIVE.next_down().is_subnormal());
+///     assert!(half.is_sign_positive() && T::NEG_INFINITY.is_sign_negative());
+///     assert_eq!(T::ONE.next_up(), T::ONE + T::EPSILON);
+///     assert_eq!((T::from_bits(x.to_bits()), x.total_cmp(&half)), (x, Less));
+/// }
+///
+/// tour::<f32>();
+/// tour::<f64>();
+/// ```
 #[func]
 pub trait Float: FloatParts + Number + Neg<Output = Self> {
     /// The unsigned integer of the same width.

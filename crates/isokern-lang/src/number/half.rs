@@ -19,6 +19,13 @@ use crate::{Element, Value, func};
 /// It converts by methods, not by `as`. Operators round correctly, and [`Float`](crate::Float) gives
 /// it the methods of `f32`. Each operation converts to `f32` and back, so convert once around a
 /// longer computation.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let third = f16::from_f32(1.0) / f16::from_f64(3.0);
+/// assert_eq!((third.to_bits(), third.to_f64()), (0x3555, 1365.0 / 4096.0));
+/// assert_eq!(f16::from_bits(0x4400).sqrt().to_f32(), 2.0);
+/// ```
 #[allow(non_camel_case_types)]
 #[derive(Clone, Copy, Default, Element)]
 #[repr(transparent)]

@@ -50,6 +50,49 @@ pub(super) fn has_quotient<T: Int>(dividend: T, divisor: T) -> bool {
 /// An integer of 8 to 64 bits, `usize` or `isize`. This trait is sealed.
 ///
 /// As in a release build, results wrap, and a method faults only where `std`'s always panics.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[func]
+/// fn gcd<T: Int>(mut a: T, mut b: T) -> T {
+///     while b != T::ZERO {
+///         (a, b) = (b, a.rem_euclid(b));
+///     }
+///     a.abs()
+/// }
+///
+/// assert_eq!((gcd(12u8, 18), gcd(-14i64, 21)), (6, 7));
+///
+/// // The methods are those of `i32`, for any integer.
+/// fn tour<T: Int>() {
+///     let n = |number: i32| number.cast::<T>();
+///     let (zero, one, max, min) = (T::ZERO, T::ONE, T::MAX, T::MIN);
+///
+///     assert_eq!([max.wrapping_add(one), min.wrapping_sub(one)], [min, max]);
+///     assert_eq!([max.wrapping_mul(max), one.wrapping_neg()], [one, !zero]);
+///     assert_eq!([one.wrapping_shl(T::BITS), one.wrapping_shr(T::BITS)], [one; 2]);
+///     assert!(max.overflowing_add(one).1 && min.overflowing_sub(one).1);
+///     assert!(max.overflowing_mul(max).1 && n(2).overflowing_pow(T::BITS).1);
+///     assert_eq!([max.checked_add(one), min.checked_sub(one), max.checked_mul(max)], [None; 3]);
+///     assert_eq!([one.checked_div(zero), one.checked_rem(zero)], [None; 2]);
+///     assert_eq!([max.saturating_add(one), max.saturating_mul(max)], [max; 2]);
+///     assert_eq!(min.saturating_sub(one), min);
+///
+///     assert_eq!([n(7).div_euclid(n(2)), n(10).isqrt(), n(2).midpoint(n(4))], [n(3); 3]);
+///     assert_eq!((n(2).pow(5).ilog2(), n(5).signum()), (5, one));
+///     assert_eq!(n(2).abs_diff(n(7)), n(5).unsigned_abs());
+///
+///     let bits = n(0b1011);
+///     assert_eq!([bits.count_ones(), bits.count_zeros()], [3, T::BITS - 3]);
+///     assert_eq!([bits.trailing_ones(), bits.trailing_zeros()], [2, 0]);
+///     assert_eq!([bits.leading_ones(), bits.leading_zeros()], [0, T::BITS - 4]);
+///     assert_eq!(one.reverse_bits(), one.rotate_right(1));
+///     assert_eq!(one.swap_bytes(), one.rotate_left(T::BITS - 8));
+/// }
+///
+/// tour::<i32>();
+/// tour::<u8>();
+/// ```
 #[func]
 pub trait Int:
     IntParts

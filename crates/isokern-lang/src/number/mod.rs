@@ -24,6 +24,18 @@ pub use int_more::{MoreIntMethods, SignedMethods, UnsignedMethods};
 pub use numeric::{Numeric, NumericParts, SharedMethods};
 
 /// An [`Int`] or a [`Float`]. This trait is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[func]
+/// fn mean<T: Number>(values: &[T]) -> T {
+///     values.iter().fold(T::ZERO, |sum, &value| sum + value) / values.len().cast::<T>()
+/// }
+///
+/// assert_eq!((mean(&[1, 2]), mean(&[1.0, 2.0])), (i32::ONE, 1.5));
+/// assert_eq!(1e9f32.cast::<i8>(), <i8 as Number>::MAX);
+/// assert_eq!(<f16 as Number>::MIN.to_f32(), -65504.0);
+/// ```
 #[func]
 pub trait Number:
     NumberParts

@@ -5,6 +5,17 @@ use std::ops::{Add, Div, Mul, Sub};
 use crate::{Complex, Element, Float, Int, Number, f16, func};
 
 /// A [`Number`] or a [`Complex`] one. This trait is sealed.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[func]
+/// fn square<T: isokern::Numeric>(x: T) -> T {
+///     x * x
+/// }
+///
+/// assert_eq!(square(3u8), 9);
+/// assert_eq!(square(Complex::new(0.0, 2.0)), Complex::new(-4.0, 0.0));
+/// ```
 #[func]
 pub trait Numeric:
     NumericParts

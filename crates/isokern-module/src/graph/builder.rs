@@ -9,6 +9,30 @@ use crate::given::bytes_of;
 use crate::{Kernel, during, invalid};
 
 /// Records a [`Graph`]. Each name that a step uses becomes one of the graph's parameters.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::graph::{Graph, GraphGrid};
+///
+/// #[kernel]
+/// fn halve(values: &mut [f32]) {
+///     values[global_id().x] /= 2.0;
+/// }
+///
+/// let reset = Graph::builder("reset")
+///     .fill_field::<f32, 2>("heat", 0.0)
+///     .deactivate_all("blocks")
+///     .clear("mass");
+/// let step = Graph::builder("step")
+///     .include(&reset.build()?)
+///     .fill("a", 1.0f32)
+///     .launch(halve::export(), GraphGrid::items("a"), ["a"])
+///     .copy("a", "b")
+///     .build()?;
+/// let names = Vec::from_iter(step.parameters().map(|(name, _)| name));
+/// assert_eq!(names, ["heat", "blocks", "mass", "a", "b"]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GraphBuilder {
@@ -17,10 +41,41 @@ pub struct GraphBuilder {
 }
 
 /// One argument of a launch in a graph: the name of a parameter, as a `&str`, or a constant.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::graph::{Graph, Operand};
+///
+/// #[kernel]
+/// fn scale(values: &mut [f32], by: f32) {
+///     values[global_id().x] *= by;
+/// }
+///
+/// let operands = [Operand::from("values"), Operand::value(0.5f32)];
+/// let halve = Graph::builder("halve").launch(scale::export(), Grid::items(8), operands).build()?;
+/// assert_eq!(Vec::from_iter(halve.parameters().map(|(name, _)| name)), ["values"]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Operand(SavedOperand);
 
 /// The grid of a launch in a graph: a [`Grid`], or one whose size comes from an argument.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::graph::{Graph, GraphGrid};
+///
+/// #[kernel(group = 64)]
+/// fn touch(_values: &[f32]) {
+///     barrier();
+/// }
+///
+/// let graph = |grid| Graph::builder("touch").launch(touch::export(), grid, ["values"]).build();
+/// assert_eq!(graph(GraphGrid::covering("values"))?.parameters().len(), 1);
+/// assert_eq!(graph(GraphGrid::covering("count"))?.parameters().len(), 2);
+/// assert!(graph(GraphGrid::items("values")).is_err()); // The kernel needs groups.
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct GraphGrid(Span);
 

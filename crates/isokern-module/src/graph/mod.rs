@@ -20,6 +20,20 @@ use crate::{Bindings, Kernel, during, invalid};
 /// Launches, copies, fills and operations on fields, recorded once and replayed with named arguments.
 ///
 /// It belongs to no device, and holds no buffer. A clone is another handle of the same graph.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::graph::{Bindings, Graph};
+///
+/// let shift = Graph::builder("shift").copy("new", "old").fill("new", 0).build()?;
+/// assert_eq!((shift.name(), shift.parameters().len()), ("shift", 2));
+///
+/// let (mut new, mut old) = (queue.upload(&[1, 2])?, queue.zeros::<i32>(2)?);
+/// shift.launch(&queue, Bindings::new().buffer_mut("new", &mut new).buffer_mut("old", &mut old))?;
+/// assert_eq!([queue.download(&new)?, queue.download(&old)?], [[0, 0], [1, 2]]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Graph(pub(crate) Arc<Checked>);
 

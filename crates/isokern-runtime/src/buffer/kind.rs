@@ -5,6 +5,16 @@ use std::fmt;
 /// Where memory lives. The kernels of its device can use every kind.
 ///
 /// On `cpu` and `check` all three are the host's own memory.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// for kind in [MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared] {
+///     let buffer = queue.upload_in(kind, &[1, 2])?;
+///     assert_eq!((buffer.kind(), queue.download(&buffer)?), (kind, vec![1, 2]));
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryKind {

@@ -81,6 +81,15 @@ impl Elements {
 ///
 /// It dereferences to a [`BufferSlice`], as a `Vec` does to a slice. Every queue of its device may
 /// use it, and it may be dropped while they do.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut buffer: Buffer<u32> = queue.zeros(3)?;
+/// queue.write(&mut buffer, &[1, 2, 3])?;
+/// assert_eq!((buffer.len(), queue.download(&buffer)?), (3, vec![1, 2, 3]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Buffer<T> {
     elements: Elements,
     /// `None` if it takes no memory, or the memory is not from a pool.
@@ -172,12 +181,31 @@ impl Request<'_> {
 }
 
 /// A range of a buffer, borrowed for reading by [`BufferSlice::slice`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let buffer = queue.upload(&[1, 2, 3])?;
+/// let tail: isokern::SubBuffer<i32> = buffer.slice(1..)?;
+/// assert_eq!(queue.download(&tail)?, [2, 3]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct SubBuffer<'a, T> {
     elements: Elements,
     borrow: PhantomData<&'a T>,
 }
 
 /// A range of a buffer, borrowed for writing by [`BufferSlice::slice_mut`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut buffer = queue.upload(&[1, 2, 3])?;
+/// let mut tail: isokern::SubBufferMut<i32> = buffer.slice_mut(1..)?;
+/// queue.fill(&mut tail, 0)?;
+/// assert_eq!(queue.download(&buffer)?, [1, 0, 0]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct SubBufferMut<'a, T> {
     elements: Elements,
     borrow: PhantomData<&'a mut T>,

@@ -34,7 +34,7 @@ impl Device {
     /// memory while no work conflicts with that.
     ///
     /// ```
-    /// # use isokern_runtime::{Device, MemoryKind};
+    /// # use isokern::{Device, MemoryKind};
     /// let device = Device::from_env()?;
     /// let queue = device.queue()?;
     /// let numbers = device.allocate::<u32>(MemoryKind::Shared, 100)?;
@@ -44,7 +44,7 @@ impl Device {
     ///     assert_eq!(*numbers.add(99), 7);
     ///     device.free(numbers)?;
     /// }
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     #[track_caller]
     pub fn allocate<T>(&self, kind: MemoryKind, len: usize) -> Result<*mut T> {
@@ -75,6 +75,18 @@ impl Device {
     ///
     /// Any other pointer is an error: one from another device, one into the middle of an
     /// allocation, or one that was freed already and has not been handed out again.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let device = Device::from_env()?;
+    /// let numbers = device.allocate::<u32>(MemoryKind::Device, 4)?;
+    /// // SAFETY: it is ours, and nothing uses it.
+    /// unsafe {
+    ///     assert!(device.free(numbers.add(1)).is_err());
+    ///     device.free(numbers)?;
+    /// }
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     ///
     /// # Safety
     ///
@@ -126,6 +138,18 @@ impl Device {
 }
 
 /// The raw allocation that a pointer points into.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let device = Device::from_env()?;
+/// let numbers = device.allocate::<u32>(MemoryKind::Device, 10)?;
+/// let info = isokern::PointerInfo::of(numbers.wrapping_add(2)).unwrap();
+/// assert_eq!((info.device(), info.kind()), (&device, MemoryKind::Device));
+/// assert_eq!((info.offset(), info.bytes()), (8, 40));
+/// // SAFETY: it is ours, and nothing uses it.
+/// unsafe { device.free(numbers) }?;
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PointerInfo {
     device: Device,
@@ -169,6 +193,19 @@ impl<T: Element> BufferSlice<T> {
     /// It is an error unless they are aligned, and lie within one that [`Device::allocate`] gave.
     /// So is null, even for no elements, since it belongs to no device.
     ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let numbers = queue.device().allocate::<u32>(MemoryKind::Device, 3)?;
+    /// // SAFETY: each borrow has ended before the next use of the allocation.
+    /// unsafe {
+    ///     queue.write(&mut BufferSlice::from_raw_parts_mut(numbers, 3)?, &[1, 2, 3])?;
+    ///     assert_eq!(queue.download(&BufferSlice::from_raw_parts(numbers.add(1), 2)?)?, [2, 3]);
+    ///     queue.device().free(numbers)?;
+    /// }
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// While the borrow lasts, the allocation is not freed, and the host neither writes these
@@ -179,6 +216,19 @@ impl<T: Element> BufferSlice<T> {
     }
 
     /// Like [`from_raw_parts`](Self::from_raw_parts), for writing.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let numbers = queue.device().allocate::<u32>(MemoryKind::Shared, 3)?;
+    /// // SAFETY: the host reads only after the fill is over.
+    /// unsafe {
+    ///     queue.fill(&mut BufferSlice::from_raw_parts_mut(numbers, 3)?, 7)?.wait()?;
+    ///     assert_eq!(*numbers, 7);
+    ///     queue.device().free(numbers)?;
+    /// }
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

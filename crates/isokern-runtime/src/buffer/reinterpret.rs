@@ -13,18 +13,27 @@ impl<T: Element> BufferSlice<T> {
     /// It is an error unless they make a whole number of `U`s, and start where one may.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// # let queue = Device::from_env()?.queue()?;
     /// let floats = queue.upload(&[1.0f32])?;
     /// assert_eq!(queue.download(&floats.reinterpret::<u32>()?)?, [0x3f80_0000]);
     /// assert!(floats.reinterpret::<u64>().is_err());
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     pub fn reinterpret<U: Element>(&self) -> Result<SubBuffer<'_, U>> {
         self.elements_as::<U>().map(SubBuffer::new)
     }
 
     /// Like [`reinterpret`](Self::reinterpret), for writing.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut words = queue.zeros::<u16>(2)?;
+    /// queue.fill(&mut words.reinterpret_mut::<u8>()?, 0x11)?;
+    /// assert_eq!(queue.download(&words)?, [0x1111; 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn reinterpret_mut<U: Element>(&mut self) -> Result<SubBufferMut<'_, U>> {
         self.elements_as::<U>().map(SubBufferMut::new)
     }

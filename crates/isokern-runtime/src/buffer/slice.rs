@@ -13,12 +13,16 @@ use crate::{Device, Error, ErrorKind, MemoryKind, Result};
 /// a [`SubBuffer`] or a [`SubBufferMut`] will do.
 ///
 /// ```
-/// # use isokern_runtime::Device;
+/// # use isokern::prelude::*;
 /// # let queue = Device::from_env()?.queue()?;
 /// let mut buffer = queue.upload(&[1, 2, 3, 4])?;
 /// queue.fill(&mut buffer.slice_mut(2..)?, 0)?;
 /// assert_eq!(queue.download(&buffer.slice(1..3)?)?, [2, 0]);
-/// # Ok::<(), isokern_runtime::Error>(())
+/// assert_eq!((buffer.len(), buffer.is_empty()), (4, false));
+/// assert_eq!((buffer.device(), buffer.kind()), (queue.device(), MemoryKind::Device));
+/// assert!(buffer.view([2, 2]).is_ok() && buffer.view_mut([2, 3]).is_err());
+/// assert!(buffer.clear_fault()?.is_none());
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[repr(transparent)]
 pub struct BufferSlice<T> {

@@ -40,12 +40,12 @@ impl Device {
     /// count. So a test may plant a fault on it.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// let device = Device::check(7);
     /// device.queue()?.zeros::<u32>(10)?;
     /// let report = device.report()?;
     /// assert!(report.findings.is_empty() && report.launches == 0);
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     pub fn check(seed: u64) -> Self {
         process::watch_for_forks();
@@ -56,6 +56,14 @@ impl Device {
     /// allocations that have not been freed yet are among the findings, as leaks.
     ///
     /// Any other device gives [`ErrorKind::Unsupported`].
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// let device = Device::check(0);
+    /// device.allocate::<u32>(MemoryKind::Device, 4)?;
+    /// assert_eq!(device.report()?.findings[0].code, isokern::check::Code::Leak);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn report(&self) -> Result<Report> {
         self.usable()?;
         let checker = self.checker().ok_or_else(|| {

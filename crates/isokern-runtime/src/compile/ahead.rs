@@ -12,6 +12,19 @@ use crate::{Result, process};
 ///
 /// It may be ignored. A launch that comes meanwhile waits for the same compilation, and one that
 /// comes after a failure gives the error again.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// #[kernel]
+/// fn clear(values: &mut [u32]) {
+///     values[global_id().x] = 0;
+/// }
+///
+/// let compilation: isokern::Compilation = clear::compile(&Device::from_env()?, Grid::items(100));
+/// compilation.wait()?;
+/// assert!(compilation.is_finished());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Compilation(Arc<Job>);
 

@@ -2,6 +2,15 @@
 //!
 //! isokern works in each GPU's primary context, as the CUDA runtime and its libraries do. On any
 //! other device, each function here gives an error of the kind [`ErrorKind::Unsupported`].
+//!
+//! ```
+//! # use isokern::prelude::*;
+//! use isokern::{ErrorKind, cuda::Loan};
+//!
+//! let queue = Device::select("cpu")?.queue()?;
+//! assert_eq!(Loan::new(&queue).unwrap_err().kind(), ErrorKind::Unsupported);
+//! # Ok::<(), isokern::Error>(())
+//! ```
 
 use std::any::Any;
 use std::ffi::c_void;
@@ -24,15 +33,23 @@ use crate::{Buffer, BufferSlice, Device, Error, ErrorKind, Event, Queue, Result}
 /// What that code puts in the stream takes the place of one launch: it is ordered by the buffers
 /// that were lent, across queues too, and fault marks pass from any of them to those it may write.
 ///
-/// ```no_run
-/// # use isokern_runtime::{Device, interop::Loan};
-/// # unsafe extern "C" fn scale(_: *mut std::ffi::c_void, _: *const f32, _: *mut f32) -> i32 { 0 }
-/// let queue = Device::select("cuda")?.queue()?;
+/// ```
+/// # use isokern::prelude::*;
+/// # extern "C" fn scale(_: *mut std::ffi::c_void, _: *const f32, _: *mut f32) -> i32 { 0 }
+/// use isokern::{ErrorKind, cuda::Loan};
+///
+/// let queue = Device::from_env()?.queue()?;
 /// let (x, mut y) = (queue.upload(&[1.0f32; 100])?, queue.zeros::<f32>(100)?);
-/// let mut loan = Loan::new(&queue)?;
-/// let (from, to) = (loan.read(&x)?, loan.write(&mut y)?);
-/// let (status, _event) = loan.run(|stream| unsafe { scale(stream, from, to) })?;
-/// # Ok::<(), isokern_runtime::Error>(())
+/// match Loan::new(&queue) {
+///     Ok(mut loan) => {
+///         // `scale` is a CUDA library's function, which takes a stream and two device pointers.
+///         let (from, to) = (loan.read(&x)?, loan.write(&mut y)?);
+///         let (status, _event) = loan.run(|stream| scale(stream, from, to))?;
+///         assert_eq!(status, 0);
+///     }
+///     Err(error) => assert_eq!(error.kind(), ErrorKind::Unsupported),
+/// }
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[must_use = "nothing is lent until `run` is called"]
 pub struct Loan<'a> {
@@ -98,6 +115,15 @@ impl fmt::Debug for Loan<'_> {
 }
 
 /// The number by which CUDA knows the device, as `cudaSetDevice` and `cuDeviceGet` take it.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::{Backend, cuda};
+///
+/// let device = Device::from_env()?;
+/// assert_eq!(cuda::ordinal(&device).is_ok(), device.backend() == Backend::Cuda);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub fn ordinal(device: &Device) -> Result<i32> {
     Ok(gpu(device)?.ordinal)
 }
@@ -107,6 +133,17 @@ pub fn ordinal(device: &Device) -> Result<i32> {
 ///
 /// The queue's work comes after all that is in the stream when the work is submitted. It may reach
 /// the stream later than that, so put other work that must follow it there within [`Loan::run`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::{Backend, cuda};
+///
+/// let device = Device::from_env()?;
+/// // SAFETY: the default stream is never destroyed.
+/// let queue = unsafe { cuda::queue_from_stream(&device, std::ptr::null_mut()) };
+/// assert_eq!(queue.is_ok(), device.backend() == Backend::Cuda);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 ///
 /// # Safety
 ///
@@ -124,6 +161,18 @@ pub unsafe fn queue_from_stream(device: &Device, stream: *mut c_void) -> Result<
 /// `owner` is dropped, on any thread, once the buffer has been dropped and the work on it is over,
 /// or at once after an error. So it can free the memory; `()` leaves that to the caller. It must
 /// not wait for a queue. Memory that CUDA does not know, or knows to be too short, is refused.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// let mut ordinary = vec![0.0f32; 100];
+/// // SAFETY: the vector owns the elements, and nothing else uses them.
+/// let buffer = unsafe {
+///     isokern::cuda::buffer_from_raw(&Device::from_env()?, ordinary.as_mut_ptr(), 100, ordinary)
+/// };
+/// // It needs a `cuda` device, and memory from `cudaMalloc` or its kin.
+/// assert!(buffer.is_err());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 ///
 /// # Safety
 ///

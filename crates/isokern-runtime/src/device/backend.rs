@@ -10,6 +10,18 @@ use crate::sync::catch_panic;
 use crate::{Error, ErrorKind, Result, check, cpu, cuda, opencl, process, vulkan};
 
 /// A way of running kernels.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::Backend;
+///
+/// let known = [Backend::Cpu, Backend::Check, Backend::Cuda, Backend::Vulkan, Backend::OpenCl];
+/// assert!(known.iter().all(|backend| Backend::ALL.contains(backend)));
+/// assert_eq!(Backend::OpenCl.name(), "opencl");
+/// assert_eq!(Backend::Cpu.devices()?, [Device::select("cpu")?]);
+/// assert!(Backend::Cpu.refusals().is_empty());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {

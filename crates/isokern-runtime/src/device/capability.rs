@@ -12,6 +12,24 @@ macro_rules! capabilities {
         ///
         /// A launch is refused if its kernel needs one that the device does not
         /// [support](Device::supports). An [`Ordering`] or a [`Scope`] converts into one.
+        ///
+        /// ```
+        /// # use isokern::prelude::*;
+        /// use isokern::Capability::{self, *};
+        ///
+        /// let types = [I8, I16, I32, I64, F16, F32, F64, AtomicI32, AtomicI64, AtomicF32, AtomicF64];
+        /// let orders = [OrderRelaxed, OrderAcquire, OrderRelease, OrderAcqRel, OrderSeqCst];
+        /// let scopes = [ScopeSubGroup, ScopeGroup, ScopeDevice, ScopeSystem];
+        /// let rest = [Progress, SubnormalsF32, SubnormalsF64, StoredPointers, HostPointers];
+        ///
+        /// let cpu = Device::select("cpu")?;
+        /// for capability in [&types[..], &orders, &scopes, &rest].concat() {
+        ///     assert!(Capability::ALL.contains(&capability));
+        ///     assert!(cpu.supports(capability), "{cpu} lacks {}", capability.name());
+        /// }
+        /// assert_eq!(Capability::from(Scope::System), ScopeSystem);
+        /// # Ok::<(), isokern::Error>(())
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Capability {
@@ -163,11 +181,11 @@ impl Device {
     /// Whether kernels that need this can run here.
     ///
     /// ```
-    /// # use isokern_runtime::{Capability, Device};
+    /// # use isokern::{Capability, Device};
     /// # use std::sync::atomic::Ordering;
     /// let device = Device::select("cpu")?;
     /// assert!(device.supports(Capability::F64) && device.supports(Ordering::SeqCst));
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     pub fn supports(&self, capability: impl Into<Capability>) -> bool {
         self.limits().capabilities.contains(capability.into())

@@ -12,12 +12,17 @@ use crate::{Error, Result, settings};
 /// If none is left, the error says why each was passed over.
 ///
 /// ```
-/// # use isokern_runtime::{Capability, DeviceFilter};
-/// let device = DeviceFilter::new("gpu,cpu")
+/// # use isokern::prelude::*;
+/// use isokern::{Capability, DeviceFilter};
+///
+/// let filter = DeviceFilter::new("cpu,check")
 ///     .require(Capability::F64)
-///     .require_that("groups of 512", |device| device.limits().group_items >= 512)
-///     .first()?;
-/// # Ok::<(), isokern_runtime::Error>(())
+///     .require_that("groups of 512", |device| device.limits().group_items >= 512);
+/// assert_eq!((filter.first()?, filter.all()?.len()), (Device::select("cpu")?, 2));
+///
+/// let error = DeviceFilter::from_env().require_that("a miracle", |_| false).first().unwrap_err();
+/// assert!(error.to_string().contains("a miracle"));
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[must_use]
 pub struct DeviceFilter<'a> {

@@ -24,10 +24,18 @@ use crate::{Limits, Queue, Result, console, observe, process, schedule};
 /// through one work with the other.
 ///
 /// ```
-/// # use isokern_runtime::Device;
-/// let device = Device::select("gpu,cpu")?;
-/// println!("{device} takes groups of up to {} items", device.limits().group_items);
-/// # Ok::<(), isokern_runtime::Error>(())
+/// # use isokern::prelude::*;
+/// let cpu = Device::select("cpu")?;
+/// println!("{} runs {}", cpu.name(), cpu.target());
+/// assert_eq!((cpu.backend(), cpu.index(), cpu.is_software()), (isokern::Backend::Cpu, 0, false));
+/// assert!(cpu.limits().group_items >= 256 && cpu.capabilities().count() > 0);
+/// assert!(cpu.is_native() || cpu.warning().is_some());
+/// assert!(Device::all().contains(&cpu));
+///
+/// let device = Device::from_env()?;
+/// assert_eq!(device.queue()?.device(), &device);
+/// assert!(device.timed_queue()?.callback(|| ())?.timestamps().is_ok());
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Device(&'static Opened);

@@ -8,6 +8,19 @@ use super::{Kernel, LazyKernel};
 use crate::Result;
 
 /// A `#[kernel]` as a value, for a graph or a saved module. `my_kernel::export()` gives one.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::graph::{Export, Kernel};
+///
+/// #[kernel]
+/// fn clear<T: Number>(values: &mut [T]) {
+///     values[global_id().x] = T::ZERO;
+/// }
+///
+/// let export: Export = clear::export::<f32>().named("clear_floats");
+/// assert_eq!(Kernel::from(export).name(), "clear_floats");
+/// ```
 #[derive(Clone)]
 pub struct Export {
     name: String,

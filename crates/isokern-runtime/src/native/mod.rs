@@ -15,6 +15,21 @@ use crate::schedule::{Launch, Work};
 use crate::{BufferSlice, Device, Error, ErrorKind, Event, Grid, Queue, Result};
 
 /// The code of a [`Kernel`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::native::{Kernel, Source};
+///
+/// let cpu = Device::select("cpu")?;
+/// for (source, backend) in
+///     [(Source::Ptx(""), "cuda"), (Source::SpirV(&[]), "vulkan"), (Source::OpenClC(""), "opencl")]
+/// {
+///     // SAFETY: `cpu` reads none of them.
+///     let error = unsafe { Kernel::new(&cpu, source, "main") }.unwrap_err();
+///     assert!(error.to_string().contains(backend));
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Source<'a> {
@@ -42,6 +57,25 @@ impl Source<'_> {
 ///
 /// Its launches are ordered by their buffers and carry fault marks, as any others do. Nothing checks
 /// what it does.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use isokern::native::{Argument, Kernel, Source};
+///
+/// let text = "kernel void seven(global int *out) { out[get_global_id(0)] = 7; }";
+/// let device = Device::from_env()?;
+/// // SAFETY: each item stays within the buffer.
+/// match unsafe { Kernel::new(&device, Source::OpenClC(text), "seven") } {
+///     Ok(seven) => {
+///         let queue = device.queue()?;
+///         let mut out = queue.zeros::<i32>(4)?;
+///         unsafe { seven.launch(&queue, Grid::groups(1, 4), &[Argument::write(&mut out)]) }?;
+///         assert_eq!(queue.download(&out)?, [7; 4]);
+///     }
+///     Err(error) => assert!(error.to_string().contains("runs only on `opencl`")),
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Kernel {
     device: Device,
@@ -113,6 +147,26 @@ impl fmt::Debug for Kernel {
 }
 
 /// What is passed for one parameter of a [`Kernel`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::native::{Argument, Kernel, Source};
+///
+/// let text = "kernel void scale(global float *y, global const float *x, float a, global int *log) {
+///     y[0] = a * x[0];
+/// }";
+/// let (x, mut y) = (queue.upload(&[1.5f32])?, queue.zeros::<f32>(1)?);
+/// let no_log = Argument::pointer(std::ptr::null_mut::<i32>());
+/// let arguments = [Argument::write(&mut y), Argument::read(&x), Argument::value(2.0f32), no_log];
+/// // SAFETY: the one item stays within the buffers, and writes only `y`.
+/// let launched = unsafe {
+///     Kernel::new(queue.device(), Source::OpenClC(text), "scale")
+///         .and_then(|scale| scale.launch(&queue, Grid::groups(1, 1), &arguments))
+/// };
+/// assert_eq!(launched.is_ok(), queue.device().backend() == isokern::Backend::OpenCl);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Argument<'a>(Given<'a>);
 
 enum Given<'a> {

@@ -10,6 +10,25 @@ use super::{file, table, trace};
 use crate::{Device, Result};
 
 /// The kinds of thing that a [`Profiler`](crate::Profiler) times.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::{Activity, Profiler};
+///
+/// let profiler = Profiler::start()?;
+/// queue.callback(|| ())?;
+/// let profile = profiler.finish()?;
+/// let on_the_host =
+///     |activity| matches!(activity, Activity::Compile | Activity::Load | Activity::Wait);
+/// let queued =
+///     Vec::from_iter(profile.rows().map(|row| row.activity()).filter(|&it| !on_the_host(it)));
+/// assert_eq!(queued, [Activity::Callback]);
+/// for other in [Activity::Kernel, Activity::Copy, Activity::Fill, Activity::Foreign] {
+///     assert!(!queued.contains(&other));
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Activity {
@@ -51,6 +70,24 @@ impl Activity {
 }
 
 /// The totals for one kernel, kind of copy or the like, on one device.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::{Activity, Profiler};
+///
+/// let mut buffer = queue.zeros::<u8>(100)?;
+/// let profiler = Profiler::start()?;
+/// queue.fill(&mut buffer, 1)?;
+/// queue.fill(&mut buffer, 2)?;
+/// let profile = profiler.finish()?;
+///
+/// let row = profile.rows().find(|row| row.activity() == Activity::Fill).unwrap();
+/// println!("{} took {:?}", row.name(), row.total());
+/// assert_eq!((row.device(), row.calls(), row.bytes()), (queue.device(), 2, 200));
+/// assert!(row.least() <= row.mean() && row.mean() <= row.most());
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ProfileRow {
     device: Device,
@@ -142,6 +179,21 @@ pub(super) struct Slice {
 }
 
 /// What a [`Profiler`](crate::Profiler) recorded. `Display` prints it as a table for each device.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("example");
+/// let profiler = isokern::Profiler::with_trace_limit(1)?;
+/// queue.callback(|| ())?;
+/// queue.callback(|| ())?;
+/// let profile = profiler.finish()?;
+/// assert!(profile.rows().any(|row| row.calls() == 2) && profile.untraced() > 0);
+/// profile.save_trace(&path)?;
+/// assert!(std::fs::read_to_string(&path).unwrap().contains("traceEvents"));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Profile {
     pub(super) rows: Vec<ProfileRow>,

@@ -21,12 +21,16 @@ static ANY_RUNNING: AtomicBool = AtomicBool::new(false);
 /// Queued work is timed by the device's own timestamps. Several profilers may run at once.
 ///
 /// ```
-/// # use isokern_runtime::{Device, Profiler};
-/// let queue = Device::from_env()?.queue()?;
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// use isokern::{Activity, Profiler};
+///
 /// let profiler = Profiler::start()?;
 /// queue.download(&queue.upload(&[0u8; 1000])?)?;
-/// println!("{}", profiler.finish()?);
-/// # Ok::<(), isokern_runtime::Error>(())
+/// let profile = profiler.finish()?;
+/// println!("{profile}");
+/// assert!(profile.rows().any(|row| row.activity() == Activity::Copy));
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[must_use = "a profiler stops when it is dropped"]
 pub struct Profiler(Arc<Recording>);
@@ -47,6 +51,15 @@ impl Profiler {
     }
 
     /// Starts one whose trace keeps this many calls, at 56 bytes each. Its totals count them all.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let totals_only = isokern::Profiler::with_trace_limit(0)?;
+    /// queue.callback(|| ())?;
+    /// assert!(totals_only.finish()?.untraced() > 0);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn with_trace_limit(calls: usize) -> Result<Self> {
         process::watch_for_forks();
         process::refuse_if_forked()?;

@@ -65,6 +65,14 @@ impl Pools {
 
 impl Device {
     /// How much memory of this kind its buffers and raw allocations hold.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let _buffer = queue.zeros::<u32>(250)?;
+    /// assert_eq!(queue.device().memory_usage(MemoryKind::Device).in_use, 1000);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn memory_usage(&self, kind: MemoryKind) -> MemoryUsage {
         self.pools().of(kind).tally.read()
     }
@@ -74,6 +82,16 @@ impl Device {
     ///
     /// An allocation that finds no room does this by itself, so call it only to make room for
     /// another library or process.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// drop(queue.zeros::<u32>(250)?);
+    /// queue.wait()?;
+    /// queue.device().trim_memory();
+    /// assert_eq!(queue.device().memory_usage(MemoryKind::Device).cached, 0);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn trim_memory(&self) {
         if !process::is_forked() {
             self.pools().staging.trim();

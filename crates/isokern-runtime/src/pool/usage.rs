@@ -7,6 +7,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Sizes are in bytes. While other threads allocate, the figures may be from different moments.
 ///
 /// [`Device::memory_usage`]: crate::Device::memory_usage
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// for _ in 0..3 {
+///     queue.download(&queue.zeros::<u8>(1000)?)?;
+/// }
+/// let usage = queue.device().memory_usage(MemoryKind::Device);
+/// assert_eq!((usage.in_use, usage.peak_in_use, usage.allocations + usage.reuses), (0, 1000, 3));
+/// assert!(usage.cached <= usage.reserved && usage.reserved <= usage.peak_reserved);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryUsage {

@@ -13,6 +13,19 @@ use crate::{Error, ErrorKind, Result, process};
 ///
 /// It can be ignored: later work on the same buffers is ordered after it, and its fault is reported
 /// anyway. It keeps no buffer alive, and may outlive its queue.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// use std::time::Duration;
+///
+/// let queue = Device::from_env()?.timed_queue()?;
+/// let event = queue.fill(&mut queue.zeros(100)?, 1u32)?;
+/// event.wait()?;
+/// assert!(event.is_finished() && event.wait_timeout(Duration::ZERO)?);
+/// let times = event.timestamps()?;
+/// assert!(times.start <= times.end);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Event {
     point: Point,

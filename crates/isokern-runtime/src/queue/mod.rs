@@ -27,12 +27,19 @@ use crate::{Device, Error, ErrorKind, Result, process, settings};
 /// ranges of a buffer and either writes, the later one waits for the earlier, on any queue.
 ///
 /// ```
-/// # use isokern_runtime::Device;
-/// let queue = Device::from_env()?.queue()?;
-/// let mut buffer = queue.zeros::<f32>(3)?;
-/// queue.write(&mut buffer, &[1.0, 2.0, 3.0])?;
-/// assert_eq!(queue.download(&buffer)?, [1.0, 2.0, 3.0]);
-/// # Ok::<(), isokern_runtime::Error>(())
+/// # use isokern::prelude::*;
+/// let device = Device::from_env()?;
+/// let queue = device.queue()?;
+/// let (mut a, b) = (queue.zeros::<f32>(3)?, queue.upload(&[7.0; 3])?);
+/// queue.write(&mut a, &[1.0, 2.0, 3.0])?;
+/// queue.fill(&mut a.slice_mut(..1)?, 0.5)?;
+/// assert_eq!(queue.download(&a)?, [0.5, 2.0, 3.0]);
+///
+/// let mut values = [0.0; 3];
+/// queue.read(&b, &mut values)?;
+/// assert_eq!((values, queue.device()), ([7.0; 3], &device));
+/// queue.wait()?;
+/// # Ok::<(), isokern::Error>(())
 /// ```
 ///
 /// # Faults
@@ -77,6 +84,19 @@ impl Queue {
     }
 
     /// Like [`wait`](Self::wait), but gives `false` if the work is not over in time.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// use std::time::Duration;
+    ///
+    /// let (go, gate) = std::sync::mpsc::channel::<()>();
+    /// queue.callback(move || _ = gate.recv())?;
+    /// assert!(!queue.wait_timeout(Duration::from_millis(1))?);
+    /// drop(go);
+    /// assert!(queue.wait_timeout(Duration::from_secs(60))?);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn wait_timeout(&self, limit: Duration) -> Result<bool> {
         self.wait_within(Some(limit))
     }
@@ -92,6 +112,15 @@ impl Queue {
     }
 
     /// An event that is over when all the work that the queue has been given is.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let work = queue.callback(|| ())?;
+    /// queue.event()?.wait()?;
+    /// assert!(work.is_finished());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn event(&self) -> Result<Event> {
         // SAFETY: a marker touches no memory.
         unsafe { self.submit(Work::Marker) }
@@ -101,6 +130,17 @@ impl Queue {
     /// returns at once.
     ///
     /// Work on buffers is ordered without it. A fault of that event is not passed on.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let other = Device::select("check")?.queue()?;
+    /// let first = other.callback(|| println!("first"))?;
+    /// queue.wait_for(&first)?;
+    /// queue.callback(|| println!("second"))?.wait()?;
+    /// assert!(first.is_finished());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.usable()?;
         // SAFETY: a marker touches no memory.
@@ -115,12 +155,12 @@ impl Queue {
     /// [`wait`](Self::wait) give an error, and the queue goes on.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// let queue = Device::from_env()?.queue()?;
     /// let (sender, receiver) = std::sync::mpsc::channel();
     /// queue.callback(move || sender.send("done").unwrap())?;
     /// assert_eq!(receiver.recv(), Ok("done"));
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<Event> {
         // SAFETY: a callback is safe code.

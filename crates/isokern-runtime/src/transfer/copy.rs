@@ -26,12 +26,12 @@ impl Queue {
     /// Either may be of any kind, and on any device. A fault's mark passes from one to the other.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// let (here, there) = (Device::from_env()?.queue()?, Device::select("check")?.queue()?);
     /// let (from, mut to) = (here.upload(&[1, 2, 3])?, there.zeros(4)?);
     /// here.copy(&from.slice(1..)?, &mut to.slice_mut(..2)?)?;
     /// assert_eq!(there.download(&to)?, [2, 3, 0, 0]);
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     #[track_caller]
     pub fn copy<T: Element>(
@@ -51,6 +51,15 @@ impl Queue {
     }
 
     /// Copies the elements in `from` to those that start at `to`. The ranges may overlap.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut buffer = queue.upload(&[1, 2, 3, 4])?;
+    /// queue.copy_within(&mut buffer, ..3, 1)?;
+    /// assert_eq!(queue.download(&buffer)?, [1, 1, 2, 3]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn copy_within<T: Element>(
         &self,
@@ -64,6 +73,15 @@ impl Queue {
     }
 
     /// Like [`copy`](Self::copy), for a block of a 2D or 3D array. The rest of `to` is unchanged.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let (image, mut column) = (queue.upload(&[1, 2, 3, 4])?, queue.zeros(2)?);
+    /// queue.copy_region(&image, &mut column, isokern::Region::new([2, 1]).source([2, 2], [0, 1]))?;
+    /// assert_eq!(queue.download(&column)?, [2, 4]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn copy_region<T: Element, const D: usize>(
         &self,

@@ -14,6 +14,14 @@ impl Queue {
     /// fault that marks them.
     ///
     /// Memory that the host can reach is used in place. Any other is downloaded.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let buffer = queue.upload(&[1, 2, 3])?;
+    /// assert_eq!(queue.map(&buffer)?.iter().sum::<i32>(), 6);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn map<'a, T: Element>(&self, buffer: &'a BufferSlice<T>) -> Result<Mapping<'a, T>> {
         Ok(Mapping(match self.in_place(buffer, Access::Read)? {
@@ -26,12 +34,12 @@ impl Queue {
     /// Like [`map`](Self::map), for writing too, so it also waits for the work that reads `buffer`.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// # let queue = Device::from_env()?.queue()?;
     /// let mut buffer = queue.upload(&[3, 1, 2])?;
     /// queue.map_mut(&mut buffer)?.sort();
     /// assert_eq!(*queue.map(&buffer)?, [1, 2, 3]);
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     #[track_caller]
     pub fn map_mut<'a, T: Element>(
@@ -80,6 +88,15 @@ impl<Borrowed: Deref<Target = [T]>, T> Contents<Borrowed, T> {
 }
 
 /// A buffer's elements as a slice on the host, from [`Queue::map`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let buffer = queue.upload(&[4, 9, 2])?;
+/// let values: isokern::Mapping<i32> = queue.map(&buffer)?;
+/// assert_eq!(values.iter().max(), Some(&9));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Mapping<'a, T>(Contents<&'a [T], T>);
 
 impl<T> Deref for Mapping<'_, T> {
@@ -93,6 +110,17 @@ impl<T> Deref for Mapping<'_, T> {
 /// A buffer's elements as a mutable slice on the host, from [`Queue::map_mut`].
 ///
 /// The buffer has the changes once this drops. If it is leaked instead, they may be lost.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let mut buffer = queue.upload(&[1, 2, 3])?;
+/// let mut values: isokern::MappingMut<i32> = queue.map_mut(&mut buffer)?;
+/// values.reverse();
+/// values.unmap()?;
+/// assert_eq!(queue.download(&buffer)?, [3, 2, 1]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct MappingMut<'a, T: Element> {
     elements: Contents<&'a mut [T], T>,
     /// Where downloaded elements go back to.

@@ -28,6 +28,14 @@ impl Queue {
     }
 
     /// Like [`upload`](Self::upload), in memory of any kind.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let pinned = queue.upload_in(MemoryKind::Host, &[1, 2])?;
+    /// assert_eq!(*queue.map(&pinned)?, [1, 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn upload_in<T: Element>(&self, kind: MemoryKind, values: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::allocate(self, kind, values.len())?;
         self.write(&mut buffer, values)?;
@@ -40,6 +48,14 @@ impl Queue {
     }
 
     /// Like [`zeros`](Self::zeros), in memory of any kind.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let pinned = queue.zeros_in::<u32>(MemoryKind::Host, 2)?;
+    /// assert_eq!(*queue.map(&pinned)?, [0, 0]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn zeros_in<T: Element>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::allocate(self, kind, len)?;
         if !buffer.is_zeroed() {
@@ -69,6 +85,15 @@ impl Queue {
     }
 
     /// Like [`read`](Self::read), for a block of a 2D or 3D array. The rest of `to` is unchanged.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let (image, mut row) = (queue.upload(&[1, 2, 3, 4])?, [0; 2]);
+    /// queue.read_region(&image, &mut row, isokern::Region::new([1, 2]).source([2, 2], [1, 0]))?;
+    /// assert_eq!(row, [3, 4]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn read_region<T: Element, const D: usize>(
         &self,
@@ -95,6 +120,15 @@ impl Queue {
     }
 
     /// Like [`write`](Self::write), for a block of a 2D or 3D array. The rest of `to` is unchanged.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut image = queue.zeros(4)?;
+    /// queue.write_region(&mut image, &[7, 8], isokern::Region::new([2, 1]).target([2, 2], [0, 1]))?;
+    /// assert_eq!(queue.download(&image)?, [0, 7, 0, 8]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn write_region<T: Element, const D: usize>(
         &self,

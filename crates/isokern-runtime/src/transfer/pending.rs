@@ -13,6 +13,14 @@ use crate::{Buffer, BufferSlice, Error, Event, MemoryKind, Queue, Result};
 impl Queue {
     /// Like [`upload`](Self::upload), but it returns at once. The [`Pending`] may be dropped unless
     /// the vector is wanted back.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let (buffer, pending) = queue.upload_async(vec![1, 2, 3])?;
+    /// assert_eq!(queue.download(&buffer)?, pending.wait()?);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn upload_async<T: Element>(
         &self,
         values: Vec<T>,
@@ -24,6 +32,15 @@ impl Queue {
     }
 
     /// Like [`write`](Self::write), but it returns at once.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let mut buffer = queue.zeros(2)?;
+    /// queue.write_async(&mut buffer, vec![1, 2])?;
+    /// assert_eq!(queue.download(&buffer)?, [1, 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn write_async<T: Element>(
         &self,
@@ -37,13 +54,13 @@ impl Queue {
     /// work before it leaves, whatever comes later.
     ///
     /// ```
-    /// # use isokern_runtime::Device;
+    /// # use isokern::Device;
     /// # let queue = Device::from_env()?.queue()?;
     /// let mut buffer = queue.upload(&[1, 2, 3])?;
     /// let before = queue.download_async(&buffer)?;
     /// queue.fill(&mut buffer, 0)?;
     /// assert_eq!(before.wait()?, [1, 2, 3]);
-    /// # Ok::<(), isokern_runtime::Error>(())
+    /// # Ok::<(), isokern::Error>(())
     /// ```
     #[track_caller]
     pub fn download_async<T: Element>(&self, from: &BufferSlice<T>) -> Result<Pending<T>> {
@@ -51,6 +68,14 @@ impl Queue {
     }
 
     /// Like [`download_async`](Self::download_async), into a vector of the same length.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let pending = queue.read_async(&queue.upload(&[1, 2])?, vec![0; 2])?;
+    /// assert_eq!(pending.wait()?, [1, 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     #[track_caller]
     pub fn read_async<T: Element>(
         &self,
@@ -128,6 +153,15 @@ impl<T> Owned<T> {
 /// A copy between a buffer and a vector, which it owns until the copy ends.
 ///
 /// Dropping or leaking it is safe, and does not stop the copy.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let pending: isokern::Pending<i32> = queue.download_async(&queue.upload(&[1, 2])?)?;
+/// pending.event().wait()?;
+/// assert_eq!(pending.wait()?, [1, 2]);
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct Pending<T> {
     event: Event,
     values: Arc<Owned<T>>,
@@ -160,6 +194,15 @@ impl<T> fmt::Debug for Pending<T> {
 }
 
 /// Why an asynchronous copy was refused or failed, with its vector. `?` turns it into an [`Error`].
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// let too_long = queue.write_async(&mut queue.zeros(2)?, vec![1, 2, 3]).unwrap_err();
+/// assert_eq!(too_long.error().kind(), isokern::ErrorKind::InvalidArgument);
+/// assert_eq!(too_long.into_values(), Some(vec![1, 2, 3]));
+/// # Ok::<(), isokern::Error>(())
+/// ```
 pub struct TransferError<T> {
     error: Error,
     values: Option<Vec<T>>,

@@ -15,6 +15,20 @@ impl Queue {
     ///
     /// It is an error if a range runs past its allocation, or a pointer is null or known to be freed.
     ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let (there, mut back) = (queue.device().allocate::<u32>(MemoryKind::Device, 2)?, [0; 2]);
+    /// // SAFETY: each side has two elements, which nothing else uses.
+    /// unsafe {
+    ///     queue.copy_raw([1, 2].as_ptr(), there, 2)?;
+    ///     queue.copy_raw(there, back.as_mut_ptr(), 2)?;
+    ///     queue.device().free(there)?;
+    /// }
+    /// assert_eq!(back, [1, 2]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// Ordinary memory is valid for `len` elements. Until the copy ends, the host does not write the
@@ -52,6 +66,18 @@ impl Queue {
 
     /// Sets `len` elements of a [raw allocation](crate::Device::allocate) of this queue's device to
     /// `value`. It is an error unless they lie within one.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// let numbers = queue.device().allocate::<u32>(MemoryKind::Device, 2)?;
+    /// // SAFETY: nothing else uses the allocation.
+    /// unsafe {
+    ///     assert!(queue.fill_raw(numbers, 7, 2).is_ok() && queue.fill_raw(numbers, 7, 3).is_err());
+    ///     queue.device().free(numbers)?;
+    /// }
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

@@ -9,13 +9,16 @@ use crate::{Error, ErrorKind, Result};
 /// contiguous. A side that is not described is the block alone, tightly packed.
 ///
 /// ```
-/// # use isokern_runtime::{Device, Region};
+/// # use isokern::prelude::*;
 /// # let queue = Device::from_env()?.queue()?;
+/// use isokern::Region;
+///
 /// let image = queue.upload(&[0, 1, 2, 3, 10, 11, 12, 13, 20, 21, 22, 23])?;
-/// let mut corner = [0; 4];
-/// queue.read_region(&image, &mut corner, Region::new([2, 2]).source([3, 4], [1, 2]))?;
-/// assert_eq!(corner, [12, 13, 22, 23]);
-/// # Ok::<(), isokern_runtime::Error>(())
+/// let mut framed = [0; 6];
+/// let corner = Region::new([2, 2]).source([3, 4], [1, 2]).target([2, 3], [0, 1]);
+/// queue.read_region(&image, &mut framed, corner)?;
+/// assert_eq!(framed, [0, 12, 13, 0, 22, 23]);
+/// # Ok::<(), isokern::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region<const D: usize> {

@@ -23,6 +23,26 @@ use crate::{Array, Expr, invalid};
 use read::Contents;
 
 /// What a Matrix Market file holds for each entry.
+///
+/// ```
+/// # use isokern::prelude::*;
+/// # let queue = Device::from_env()?.queue()?;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("example");
+/// use isokern::sparse::{MtxField, SparseMatrix};
+///
+/// let matrix = SparseMatrix::<f32>::from_triplets(&queue, [1, 2], [(0, 1, 3.0)])?;
+/// for (field, last_line) in [
+///     (MtxField::Real, "1 2 3.0\n"),
+///     (MtxField::Integer, "1 2 3\n"),
+///     (MtxField::Complex, "1 2 3.0 0.0\n"),
+///     (MtxField::Pattern, "1 2\n"),
+/// ] {
+///     matrix.save_mtx_as(&path, field)?;
+///     assert!(std::fs::read_to_string(&path).unwrap().ends_with(last_line));
+/// }
+/// # Ok::<(), isokern::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MtxField {
@@ -115,6 +135,19 @@ fn save<T: Scalar>(
 
 impl<T: Scalar, I: Int> SparseMatrix<T, I> {
     /// Reads a Matrix Market file, which may be gzipped. Of an array, it keeps what is not zero.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::sparse::SparseMatrix;
+    ///
+    /// std::fs::write(&path, "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 4.5\n")
+    ///     .unwrap();
+    /// assert_eq!(SparseMatrix::<f32>::load_mtx(&queue, &path)?.nnz(), 2);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn load_mtx(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let Contents { shape, mut triplets, is_array } = load::<T>(queue, path, false)?;
@@ -125,11 +158,37 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
 
     /// Writes a Matrix Market file of coordinates, gzipped if its name ends in `.gz`. One that is there
     /// already stays as it was unless all goes well.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::sparse::SparseMatrix;
+    ///
+    /// let matrix = SparseMatrix::<f32>::from_triplets(&queue, [1, 2], [(0, 1, 0.1)])?;
+    /// matrix.save_mtx(&path)?;
+    /// assert_eq!(SparseMatrix::<f32>::load_mtx(&queue, &path)?.to_csr()?, matrix.to_csr()?);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn save_mtx(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_mtx_as(path, MtxField::of::<T>())
     }
 
     /// The same with another field. It is an error if a value does not fit that.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// use isokern::sparse::{MtxField, SparseMatrix};
+    ///
+    /// let matrix = SparseMatrix::<f32>::from_triplets(&queue, [1, 2], [(0, 1, 0.5)])?;
+    /// matrix.save_mtx_as(&path, MtxField::Pattern)?;
+    /// assert!(matrix.save_mtx_as(&path, MtxField::Integer).is_err());
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn save_mtx_as(&self, path: impl AsRef<Path>, field: MtxField) -> Result<()> {
         let triplets = self.listed(|triplet| triplet)?;
         save(
@@ -143,6 +202,16 @@ impl<T: Scalar, I: Int> SparseMatrix<T, I> {
 
 impl<T: Scalar> Array<T> {
     /// Reads a Matrix Market file, which may be gzipped, onto two axes.
+    ///
+    /// ```
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("example");
+    /// Array::from_slice(&queue, &[0.5f32, 2.0])?.save_mtx(&path)?;
+    /// assert_eq!(Array::<f32>::load_mtx(&queue, &path)?.shape(), [2, 1]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
     pub fn load_mtx(queue: &Queue, path: impl AsRef<Path>) -> Result<Self> {
         let Contents { shape, triplets, is_array } = load::<T>(queue, path.as_ref(), true)?;
         let mut elements = agreed(queue, room::filled(T::default(), shape[0] * shape[1]))?;
