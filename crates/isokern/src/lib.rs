@@ -401,14 +401,14 @@ pub struct GraphGuide;
 pub struct ModuleGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../isokern-macros/src/examples/kernel.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/func.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/global.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/constant.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/value.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/element.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/storable.md")]
-#[doc = include_str!("../../isokern-macros/src/examples/arguments.md")]
+#[doc = include_str!("../macro-examples/kernel.md")]
+#[doc = include_str!("../macro-examples/func.md")]
+#[doc = include_str!("../macro-examples/global.md")]
+#[doc = include_str!("../macro-examples/constant.md")]
+#[doc = include_str!("../macro-examples/value.md")]
+#[doc = include_str!("../macro-examples/element.md")]
+#[doc = include_str!("../macro-examples/storable.md")]
+#[doc = include_str!("../macro-examples/arguments.md")]
 pub struct MacroExamples;
 
 /// What generated code uses. It may change in any release.
