@@ -22,11 +22,13 @@ def read_rust(has_mpi: bool) -> tuple[dict[str, set[str]], list[str]]:
     try:
         api = describe(ROOT, has_mpi)
         lines, breaches = rust_entries.entries(api), rules.breaches(ROOT, api)
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise CannotRun(
             f"rustdoc's JSON was not understood ({error!r}); "
             f"scripts/api was written for its format {FORMAT}, that of Rust 1.95"
         ) from error
+    if (version := api.crates[0].json["format_version"]) != FORMAT:
+        print(f"rustdoc's JSON has format {version}, not {FORMAT}, which may explain a difference")
     mpi = {line for line in lines if line.startswith("isokern_mpi")}
     return {"rust.txt": lines - mpi} | ({"mpi.txt": mpi} if has_mpi else {}), breaches
 
