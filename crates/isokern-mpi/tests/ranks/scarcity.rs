@@ -33,28 +33,28 @@ fn is_refused(bytes: usize) -> bool {
 // SAFETY: each call is the system's, or fails.
 unsafe impl GlobalAlloc for Rationed {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise.
         if is_refused(layout.size()) {
             std::ptr::null_mut()
         } else {
+            // SAFETY: the caller's promise.
             unsafe { System.alloc(layout) }
         }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise.
         if is_refused(layout.size()) {
             std::ptr::null_mut()
         } else {
+            // SAFETY: the caller's promise.
             unsafe { System.alloc_zeroed(layout) }
         }
     }
 
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
         if size > layout.size() && is_refused(size) {
             std::ptr::null_mut()
         } else {
+            // SAFETY: the caller's promise.
             unsafe { System.realloc(old, layout, size) }
         }
     }

@@ -68,7 +68,7 @@ impl Device {
     ///
     /// ```
     /// # use isokern::prelude::*;
-    /// # let queue = Device::from_env()?.queue()?;
+    /// let queue = Device::check(0).queue()?; // A device that nothing else uses.
     /// let _buffer = queue.zeros::<u32>(250)?;
     /// assert_eq!(queue.device().memory_usage(MemoryKind::Device).in_use, 1000);
     /// # Ok::<(), isokern::Error>(())
@@ -85,7 +85,7 @@ impl Device {
     ///
     /// ```
     /// # use isokern::prelude::*;
-    /// # let queue = Device::from_env()?.queue()?;
+    /// let queue = Device::check(0).queue()?; // A device that nothing else uses.
     /// drop(queue.zeros::<u32>(250)?);
     /// queue.wait()?;
     /// queue.device().trim_memory();

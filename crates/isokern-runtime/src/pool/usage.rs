@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 ///
 /// ```
 /// # use isokern::prelude::*;
-/// # let queue = Device::from_env()?.queue()?;
+/// let queue = Device::check(0).queue()?; // A device that nothing else uses.
 /// for _ in 0..3 {
 ///     queue.download(&queue.zeros::<u8>(1000)?)?;
 /// }

@@ -92,7 +92,7 @@ fn a_view_checks_each_axis_and_its_size(queue: &Queue) -> Result<()> {
     }
     let mut bytes = queue.zeros(12)?;
     for shape in [[4, 4], [usize::MAX, 2]] {
-        let error = bytes.view(shape).err().expect("the shape is too large");
+        let error = bytes.view(shape).expect_err("the shape is too large");
         assert_eq!(error.kind(), ErrorKind::InvalidArgument);
         assert!(error.to_string().ends_with("but the buffer has 12"), "{error}");
     }
