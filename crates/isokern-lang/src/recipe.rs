@@ -121,6 +121,10 @@ impl Described {
         matches!(self.0(), Ty::Scalar(Shown::Signed(_) | Shown::Unsigned(_)))
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self.0(), Ty::Scalar(Shown::Float(_)))
+    }
+
     /// The size and the alignment of one in memory.
     pub fn layout(self) -> [usize; 2] {
         let layout = self.0().layout();

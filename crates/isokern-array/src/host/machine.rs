@@ -100,6 +100,36 @@ pub(super) fn prefetch<T>(_address: *const T) {
     }
 }
 
+/// Copies past the cache. Other threads see it after [`end_streaming`].
+///
+/// # Safety
+///
+/// Both are whole lines, and apart.
+#[inline(always)]
+pub(super) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        use std::arch::x86_64::{__m256i, _mm256_stream_si256};
+        let (from, to) = (from.cast::<__m256i>(), to.cast::<__m256i>());
+        for at in 0..bytes / size_of::<__m256i>() {
+            // SAFETY: the caller's lines, and the processor has it.
+            unsafe { _mm256_stream_si256(to.add(at), from.add(at).read()) };
+        }
+        return;
+    }
+    // SAFETY: the caller's lines.
+    unsafe { to.copy_from_nonoverlapping(from, bytes) }
+}
+
+#[inline(always)]
+pub(super) fn end_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 always has it.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
 /// Compiles the work, which must be inlined, for wider vectors too.
 #[inline(always)]
 pub(super) fn vectorized<R>(work: impl FnOnce() -> R) -> R {

@@ -1,16 +1,19 @@
 //! The algorithms for which `cpu` runs Rust in place of kernels.
 //!
-//! A core sorts and sums integers best in ways that a group of items cannot express. The results are
-//! exact, so they are those of the kernels, which every other device runs and the checker checks. Fourier
+//! A core sorts and sums best in ways that a group of items cannot express. The results have
+//! the bits of the kernels, which every other device runs and the checker checks. Fourier
 //! transforms promise only a bound on the error.
 
 pub(crate) mod fft;
+mod float_sums;
 mod machine;
+mod one_pass;
 mod sort;
 pub(crate) mod stockham;
 mod sums;
 
 use isokern_lang::Storable;
+use isokern_lang::recipe::Described;
 use isokern_runtime::library::{
     Argument, HostFunction, Threads, Untyped, run_on_host, runs_host_functions,
 };
@@ -24,35 +27,46 @@ pub(crate) fn is_for_the_host(queue: &Queue) -> bool {
     runs_host_functions(queue.device()) && is_like_a_cpu(queue)
 }
 
-/// `false` if it is for kernels to do. `T` is an integer, and the sums are exclusive if they have a start.
+/// `false` if it is for kernels to do. The sums are exclusive if they have a start.
 pub(crate) fn prefix_sums<T: Storable>(
     queue: &Queue,
     input: &Tree,
     output: &Tree,
     start: Option<T>,
 ) -> Result<bool> {
+    let element = Described::of::<T>();
+    let sums: Sums = match size_of::<T>() {
+        4 if element.is_float() => float_sums::prefix_sums::<f32>,
+        8 if element.is_float() => float_sums::prefix_sums::<f64>,
+        _ if !element.is_integer() => return Ok(false),
+        1 => sums::prefix_sums::<u8>,
+        2 => sums::prefix_sums::<u16>,
+        4 => sums::prefix_sums::<u32>,
+        _ => sums::prefix_sums::<u64>,
+    };
     let mut bytes = [0; 8];
     if let Some(start) = &start {
         assert!(size_of::<T>() <= bytes.len());
-        // SAFETY: an integer has no padding, and fits.
+        // SAFETY: a number has no padding, and fits.
         unsafe { bytes.as_mut_ptr().cast::<T>().write_unaligned(*start) };
     }
-    integer_sums(queue, input, output, start.map(|_| u64::from_le_bytes(bytes)))
+    run_sums(queue, [input, output], sums, start.map(|_| u64::from_le_bytes(bytes)))
 }
 
-fn integer_sums(queue: &Queue, input: &Tree, output: &Tree, start: Option<u64>) -> Result<bool> {
+type Sums = unsafe fn(&Threads<'_>, *mut [u8], *mut [u8], Option<u64>);
+
+fn run_sums(
+    queue: &Queue,
+    [input, output]: [&Tree; 2],
+    sums: Sums,
+    start: Option<u64>,
+) -> Result<bool> {
     let (Some(input), Some(output)) = (input.memory(), output.memory()) else { return Ok(false) };
     if !is_for_the_host(queue) || input.overlaps(output) && !input.is_at(output) {
         return Ok(false);
     }
     let mut arguments = vec![Argument::untyped(output, true)];
     arguments.extend((!input.is_at(output)).then(|| Argument::untyped(input, false)));
-    let sums = match output.size() {
-        1 => sums::prefix_sums::<u8>,
-        2 => sums::prefix_sums::<u16>,
-        4 => sums::prefix_sums::<u32>,
-        _ => sums::prefix_sums::<u64>,
-    };
     let body = move |memory: &[*mut [u8]], threads: &Threads<'_>| {
         // SAFETY: the two are as long as each other, and are one or else apart.
         unsafe { sums(threads, memory[memory.len() - 1], memory[0], start) }

@@ -1,36 +1,13 @@
-//! Running sums that read memory once. A thread totals a block, which leaves it in the cache, learns what
-//! came before, and then writes the block's sums while it totals its next.
+//! Running sums of integers.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use isokern_runtime::library::Threads;
 
 use super::machine::{Pointer, Word, vectorized};
+use super::one_pass;
 
 const BLOCK_BYTES: usize = 128 << 10;
-/// A larger output would only push other data out of the cache, and so goes past it.
-const CACHED_BYTES: usize = 16 << 20;
-
-/// The sum of the blocks before one. They take their turns in the order in which running threads claimed
-/// them, so none waits for a thread that has not come.
-struct Carry {
-    turn: AtomicUsize,
-    sum: AtomicU64,
-}
-
-impl Carry {
-    fn add(&self, block: usize, total: u64) -> u64 {
-        let mut polls = 0u64;
-        while self.turn.load(Ordering::Acquire) != block {
-            polls += 1;
-            if polls < 1000 { std::hint::spin_loop() } else { std::thread::yield_now() }
-        }
-        let before = self.sum.fetch_add(total, Ordering::Relaxed);
-        self.turn.store(block + 1, Ordering::Release);
-        before
-    }
-}
 
 struct Sums<W> {
     input: Pointer<W>,
@@ -50,24 +27,20 @@ pub(super) unsafe fn prefix_sums<W: Word>(
     start: Option<u64>,
 ) {
     let (len, size) = (output.len() / size_of::<W>(), BLOCK_BYTES / size_of::<W>());
-    let streams = output.len() > CACHED_BYTES && !std::ptr::addr_eq(input, output);
+    let streams = one_pass::streams(input, output);
     let (input, output) = (Pointer::<W>::new(input), Pointer::new(output));
     let sums = Sums { input, output, is_exclusive: start.is_some(), streams };
-    let carry = Carry { turn: AtomicUsize::new(0), sum: AtomicU64::new(start.unwrap_or(0)) };
-    let (blocks, next) = (len.div_ceil(size), AtomicUsize::new(0));
-    let rows = |block: usize| len.min(block * size)..len.min((block + 1) * size);
-    (threads.run)(blocks.div_ceil(2), &|| {
-        let mut block = next.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: a block is its claimer's alone.
-        let mut total = unsafe { sums.total(rows(block)) };
-        while block < blocks {
-            let before = W::from_low_bits(carry.add(block, total.into()));
-            let following = next.fetch_add(1, Ordering::Relaxed);
-            // SAFETY: as above.
-            total = unsafe { sums.write(rows(block), before, rows(following)) };
-            block = following;
-        }
-    });
+    let mut sum = W::from_low_bits(start.unwrap_or(0));
+    let carry = |total: W| {
+        let before = sum;
+        sum = before.plus(total);
+        before
+    };
+    // SAFETY: a block is its claimer's alone.
+    let total = |block| unsafe { sums.total(block) };
+    // SAFETY: as above.
+    let write = |block, before, next| unsafe { sums.write(block, before, next) };
+    one_pass::run(threads, [len, size], total, carry, write);
 }
 
 impl<W: Word> Sums<W> {
@@ -127,7 +100,7 @@ impl<W: Word> Sums<W> {
     unsafe fn write_lines(&self, range: Range<usize>, start: W, other: usize) -> [W; 2] {
         use std::arch::x86_64::*;
 
-        use super::machine::prefetch;
+        use super::machine::{end_streaming, prefetch};
 
         const BYTES_AHEAD: usize = 3072;
 
@@ -171,8 +144,7 @@ impl<W: Word> Sums<W> {
                 if streams { _mm256_stream_si256(to.add(at), sums) } else { to.add(at).write(sums) }
             }
         }
-        // Nothing else orders streaming stores.
-        _mm_sfence();
+        end_streaming();
         let fold = |total: W, &word: &u64| {
             total.plus(W::from_low_bits(word)).plus(W::from_low_bits(if is_wide {
                 0

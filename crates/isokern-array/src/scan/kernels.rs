@@ -10,8 +10,8 @@ use isokern_lang::{
 use crate::Function;
 use crate::plan::Operands;
 
-pub(super) const GROUP: usize = 256;
-pub(super) const LANES: usize = 32;
+pub(crate) const GROUP: usize = 256;
+pub(crate) const LANES: usize = 32;
 const SUB_GROUPS: usize = GROUP / LANES;
 
 /// The entries. [`CARRY`] gives the inclusive scan up to the end of a tile.

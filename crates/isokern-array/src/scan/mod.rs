@@ -18,7 +18,8 @@ use crate::tree::Tree;
 use crate::{Array, Expr, Function, Sum, assign, host, invalid, reduce};
 pub use by_key::{exclusive_scan_by_key, inclusive_scan_by_key, reduce_by_key};
 pub use compact::{filter, partition, unique};
-use kernels::{GROUP, scan_in_one_pass, scan_tiles};
+pub(crate) use kernels::{GROUP, LANES};
+use kernels::{scan_in_one_pass, scan_tiles};
 use serial_kernel::scan_tiles_serially;
 
 /// Writes to each place of `output` the combination of the input up to and including that place.
@@ -76,9 +77,7 @@ fn scan<T: Storable, F: Function<(T, T), Output = T>>(
 ) -> Result<()> {
     let (input, output) = (input.on(queue)?.flatten()?, flat_output(input, &output.on(queue)?)?);
     let is_integer = Described::of::<T>().is_integer();
-    if input.len() == 0
-        || is_integer && F::__IS_SUM && host::prefix_sums(queue, &input, &output, start)?
-    {
+    if input.len() == 0 || F::__IS_SUM && host::prefix_sums(queue, &input, &output, start)? {
         return Ok(());
     }
     let scan = Scan { queue, source: input, op, start, is_exclusive: start.is_some() };
@@ -93,6 +92,16 @@ fn scan<T: Storable, F: Function<(T, T), Output = T>>(
     }
 }
 
+/// What keeps a tile and its items' carries within 30 KiB, if any can. It decides a float scan's last
+/// bits, and is odd so that the items' shares begin in different banks of shared memory.
+pub(crate) const fn per_item(element_bytes: usize) -> usize {
+    match 96usize.checked_div(element_bytes) {
+        Some(..4) => 1,
+        Some(most @ ..15) => (most - 1) | 1,
+        _ => 15,
+    }
+}
+
 struct Scan<'a, T, F> {
     queue: &'a Queue,
     /// It has one axis, and is not empty.
@@ -103,13 +112,7 @@ struct Scan<'a, T, F> {
 }
 
 impl<T: Storable, F: Function<(T, T), Output = T>> Scan<'_, T, F> {
-    /// What keeps a tile and its items' carries within 30 KiB, if any can. It decides a float scan's last
-    /// bits, and is odd so that the items' shares begin in different banks of shared memory.
-    const PER_ITEM: usize = match 96usize.checked_div(size_of::<T>()) {
-        Some(..4) => 1,
-        Some(most @ ..15) => (most - 1) | 1,
-        _ => 15,
-    };
+    const PER_ITEM: usize = per_item(size_of::<T>());
 
     fn tiles(&self) -> usize {
         self.source.len().div_ceil(Self::PER_ITEM * GROUP)

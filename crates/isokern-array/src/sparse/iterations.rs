@@ -185,3 +185,44 @@ pub(super) fn bicgstab<'a, T: Scalar>(
 }
 
 stateless!(Conjugated[T: Scalar] |z: T| -> T { z.__conjugate() });
+
+#[cfg(test)]
+mod tests {
+    use isokern_runtime::Device;
+
+    use super::*;
+    use crate::Context;
+    use crate::sparse::SparseMatrix;
+
+    #[test]
+    fn an_iteration_with_a_matrix_has_a_tape() -> Result<()> {
+        const LEN: usize = 4100;
+        let context = Context::new([Device::check(0), Device::check(1)])?;
+        for queue in [&Device::check(0).queue()?, &*context] {
+            let entries = (0..LEN).flat_map(|at| [(at, at, 4.0f32), (at, (at + 1) % LEN, 1.0)]);
+            let operator = &SparseMatrix::<f32>::from_triplets(queue, [LEN; 2], entries)?;
+            let system = System { operator, is_fixed: true, inverse_diagonal: None };
+            let x = Array::ones(queue, LEN)?;
+            for start in [conjugate_gradients, bicgstab] {
+                let mut iteration = Iteration::new(&system, start(&system, x.eval()?)?, &x)?;
+                iteration.advance()?;
+                assert!(iteration.tape.is_some());
+            }
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_tape_repeats_launches_but_not_work_that_looked_at_a_result() -> Result<()> {
+        let queue = Device::check(0).queue()?;
+        let mut x = Array::<u32>::ones(&queue, 3)?;
+        let tape = Tape::record(|| x.assign((&x * 2).eval()?))?.expect("it only launches");
+        // SAFETY: `x` lives on.
+        unsafe { tape.play(Err) }?;
+        assert_eq!(x.to_vec()?, [4; 3]);
+        assert!(Tape::record(|| x.assign(&x + x.sum()?))?.is_none());
+        assert!(Tape::record(|| queue.wait())?.is_none());
+        assert!(Tape::record(|| queue.callback(|| ()).map(drop))?.is_none());
+        Ok(())
+    }
+}

@@ -2,7 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use isokern::algorithms::{Ascending, Reversed, sort, sort_by_key};
+use isokern::algorithms::{
+    Ascending, Reversed, Sum, exclusive_scan, inclusive_scan, sort, sort_by_key,
+};
 use isokern::fft::{Fft, clear_plans};
 use isokern::random::Philox;
 
@@ -33,6 +35,35 @@ fn results_do_not_depend_on_the_number_of_threads() -> Result {
     let alone = digest("1")?;
     assert!(!alone.is_empty());
     assert_eq!([digest("2")?, digest("7")?], [alone.clone(), alone]);
+    Ok(())
+}
+
+/// Only an array in memory takes the host's path. The lengths end in a lane, on and after a tile,
+/// after a share of the tiles' totals, and after a tile of those.
+fn the_hosts_float_sums_have_the_kernels_bits() -> Result {
+    let queue = Device::select("cpu")?.queue()?;
+    macro_rules! compare {
+        ($float:ty, $bits:ty, $tile:expr) => {
+            for len in
+                [1, 37, $tile, 9 * $tile + 1, $tile * ($tile / 8 + 9), $tile * ($tile + 9) + 500]
+            {
+                let values = Expr::<$float>::uniform(&queue, len, Philox::new(2)) - 0.4;
+                let (mut ours, mut theirs) = (values.eval()?, Array::zeros(&queue, len)?);
+                let differs = |a: &Array<$float>, b: &Array<$float>| {
+                    a.reinterpret::<$bits>().ne(b.reinterpret::<$bits>()).any()
+                };
+                inclusive_scan(&queue, &values, &mut theirs, Sum)?;
+                assert!(!differs(&ours.cumsum()?, &theirs)?, "{len}");
+                exclusive_scan(&queue, &values, &mut theirs, 0.3, Sum)?;
+                exclusive_scan(&queue, ours.view(), &mut ours, 0.3, Sum)?;
+                assert!(!differs(&ours, &theirs)?, "{len}");
+            }
+            let zeros = Array::<$float>::from_elem(&queue, $tile + 1, -0.0)?.cumsum()?;
+            assert!(zeros.to_vec()?.iter().all(|it| it.is_sign_negative()));
+        };
+    }
+    compare!(f32, u32, 3840);
+    compare!(f64, u64, 2816);
     Ok(())
 }
 
@@ -90,7 +121,7 @@ fn plans_are_kept_until_they_are_cleared() -> Result {
 }
 
 suite! {
-    Once: plans_are_kept_until_they_are_cleared,
+    Once: the_hosts_float_sums_have_the_kernels_bits, plans_are_kept_until_they_are_cleared,
         a_solver_waits_once_an_iteration, results_do_not_depend_on_the_number_of_threads;
     AloneOnEachDevice: a_sort_takes_one_copy_and_some_counters;
     Body: counts_the_memory_of_plans,

@@ -69,6 +69,25 @@ fn a_closure_is_an_operator_on_any_shape(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+/// Only the matrix's iterations are replayed. The callback takes and fills memory between them.
+fn a_matrix_and_its_closure_give_the_same_bits(queue: &Queue) -> Result<()> {
+    let (a, b) = (stiff(queue)?, Array::<f32>::ones(queue, LEN)?);
+    let closure = |x: &Array<f32>| Ok(&a * x);
+    let scribble = |_, _| {
+        for len in [1, 2, LEN] {
+            Array::from_elem(queue, len, f32::NAN).expect("there is room");
+        }
+        ControlFlow::Continue(())
+    };
+    let mut solver = Solver::new().max_iterations(4).on_progress(scribble);
+    let mut x =
+        [(); 4].map(|()| Array::zeros(queue, LEN)).into_iter().collect::<Result<Vec<_>>>()?;
+    assert_eq!(solver.cg(&a, &b, &mut x[0])?, solver.cg(&closure, &b, &mut x[1])?);
+    assert_eq!(solver.bicgstab(&a, &b, &mut x[2])?, solver.bicgstab(&closure, &b, &mut x[3])?);
+    assert_eq!([x[0].to_vec()?, x[2].to_vec()?], [x[1].to_vec()?, x[3].to_vec()?]);
+    Ok(())
+}
+
 fn a_failure_is_named_and_keeps_the_last_iterate(queue: &Queue) -> Result<()> {
     let (a, b) = (stiff(queue)?, Array::<f32>::ones(queue, LEN)?);
     let run = |mut solver: Solver<f32>, a: &SparseMatrix<f32>, b: &Array<f32>| {
@@ -120,5 +139,6 @@ cases![
     conjugate_gradients_converge_at_any_scale,
     complex_systems_are_solved,
     a_closure_is_an_operator_on_any_shape,
+    a_matrix_and_its_closure_give_the_same_bits,
     a_failure_is_named_and_keeps_the_last_iterate,
 ];
