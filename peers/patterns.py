@@ -17,27 +17,30 @@ def scene(x: Array, y: Array, z: Array) -> Array:
     return np.asarray(np.minimum(sphere, y) - blend * blend / 1.2)
 
 
-def shades(u: Array, v: Array) -> Array:
+def march(u: Array, v: Array) -> tuple[Array, int]:
+    """The rays' shades, and how often they sampled the scene."""
     rays = np.stack([u, v, np.full_like(u, 1.5)]) / length(u, v, 1.5)
     found, live, travelled = np.zeros(u.size, i32), np.arange(u.size), np.zeros_like(u)
+    samples = 0
     for _ in range(96):
         points = rays[:, live] * travelled + np.array([[0.2], [2], [0]], f32)
         distance = scene(*points)
         hits = distance < 0.002
+        samples += live.size + 6 * int(hits.sum())
         nudges = 0.01 * np.eye(3, dtype=f32)[:, :, None]
         nx, ny, nz = (scene(*points[:, hits] + by) - scene(*points[:, hits] - by) for by in nudges)
         lit = (0.48 * nx + 0.8 * ny - 0.36 * nz) / length(nx, ny, nz)
         found[live[hits]] = 1 + (15.5 * np.maximum(lit, 0)).astype(i32)
         goes_on = ~hits & (travelled + distance <= 40)
         live, travelled = live[goes_on], (travelled + distance)[goes_on]
-    return found
+    return found, samples
 
 
 def raymarch(n: int) -> Workload:
     steps = np.arange(n, dtype=f32) * f32(2 / n)
     # A band at a time stays in the cache.
     bands = (np.meshgrid(steps - 1, 0.5 - steps[top : top + 16]) for top in range(0, n, 16))
-    image = np.concatenate([shades(u.ravel(), v.ravel()) for u, v in bands])
+    image = np.concatenate([march(u.ravel(), v.ravel())[0] for u, v in bands])
     return workload(image, (i32(n),), (n, n), TILE, 1e-2)
 
 
