@@ -59,7 +59,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let description = twin.description()?;
 
     let (private, quiet) = (private(), quiet());
-    let [queue, grid, arguments, describe] = ["queue", "grid", "arguments", "describe"].map(hidden);
+    let [queue, grid, arguments] = ["queue", "grid", "arguments"].map(hidden);
     let mut generics = function.sig.generics.clone();
     require_overloads(&mut generics);
     let is_raw = |input: &FnArg| matches!(input, FnArg::Typed(typed) if is_pointer(&typed.ty));
@@ -119,6 +119,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     });
     let passed: Vec<_> = passed.collect();
     let [declared, conditions] = [declared.to_token_stream(), conditions.to_token_stream()];
+    let describe = quote!(Self::__describe::<#(#passed),*>);
+    let instance = quote!(#private::Instance::new(#describe, #describe));
     Ok(quote! {
         #(#docs)*
         #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
@@ -141,27 +143,26 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
                 #[allow(unused_mut)]
                 let mut #arguments = #private::ArgumentList::new();
                 #(#binds)*
-                let #describe = Self::__describe::<#(#passed),*>;
                 // The arguments were bound just above, from the same list of parameters.
-                unsafe { #arguments.launch(Self::__kernel(), #describe, #queue, #grid) }
+                unsafe { #arguments.launch(Self::__kernel(), #instance, #queue, #grid) }
             }
 
             #[doc = #compile_doc]
             #[allow(clippy::multiple_bound_locations, clippy::must_use_candidate)]
             #[allow(private_interfaces, private_bounds, dead_code)]
+            #[inline]
             pub fn compile #declared (
                 #device: &#private::Device,
                 #grid: #private::Grid,
             ) -> #private::Compilation #conditions {
-                Self::__kernel().compile_ahead(Self::__describe::<#(#passed),*>, #device, #grid)
+                Self::__kernel().compile_ahead(#instance, #device, #grid)
             }
 
             #[doc = #export_doc]
             #[allow(clippy::multiple_bound_locations, private_interfaces, private_bounds, dead_code)]
             #[inline] #[must_use]
             pub #unsafety fn export #declared () -> #private::Export #conditions {
-                let #describe = Self::__describe::<#(#passed),*>;
-                let #arguments = || Self::__kernel().exported(Self::__describe::<#(#passed),*>);
+                let #arguments = || Self::__kernel().described(#instance);
                 // A kernel that is not safe with all arguments has made this function unsafe.
                 unsafe { #private::Export::__new(#text, #describe, #arguments) }
             }

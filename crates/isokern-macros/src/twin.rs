@@ -258,7 +258,7 @@ impl Twin {
                 [#(#private::Declared::of(#declared)),*],
                 #private::Declared::of(__probe::Slot::<#result>::new()),
             );
-            #private::Description::code(#receiver, &__CODE, [#probes], &#signature.0, #signature.1)
+            #private::Description::code(#receiver, &__CODE, &[#probes], &#signature.0, #signature.1)
         })
     }
 }

@@ -73,13 +73,13 @@ impl<'a> ArgumentList<'a> {
 
     /// # Safety
     ///
-    /// The list was bound for the parameters of the kernel that `describe` gives, and the caller
+    /// The list was bound for the parameters of the instance, and the caller
     /// upholds what that kernel asks for if it is `unsafe`.
     #[track_caller]
-    pub unsafe fn launch<D: Fn() -> KernelDescription + Sync + 'static>(
+    pub unsafe fn launch(
         mut self,
         kernel: &LazyKernel,
-        describe: D,
+        instance: Instance,
         queue: &Queue,
         grid: Grid,
     ) -> Result<Event> {
@@ -87,33 +87,47 @@ impl<'a> ArgumentList<'a> {
         let kernel = match self.1 {
             Some(Splice { recipe, arguments }) => {
                 self.0.extend(arguments);
-                spliced =
-                    kernel.spliced(TypeId::of::<D>(), recipe, &|| build(&describe, recipe))?;
+                spliced = kernel.spliced(instance.id, recipe, &|| instance.build(recipe))?;
                 &spliced
             }
-            None => kernel.described(describe)?,
+            None => kernel.described(instance)?,
         };
         // SAFETY: each length is its buffer's, and the kernel checks its indices against them.
         unsafe { kernel.launch(queue, grid, &self.0) }
     }
 }
 
-impl LazyKernel {
-    /// There is one kernel for each type of `describe`, whether it is launched or compiled ahead.
-    pub(crate) fn described(
-        &self,
-        describe: impl Fn() -> KernelDescription + Sync + 'static,
-    ) -> Result<&Kernel> {
-        self.get(move || build(&describe, &Recipe::default()))
+/// One instance of a kernel. What takes it is not generic, so that each adds little to its crate's build.
+#[derive(Clone, Copy)]
+pub struct Instance {
+    id: TypeId,
+    describe: fn() -> KernelDescription,
+}
+
+impl Instance {
+    /// The two are one function. Its type tells instances apart, which its address need not.
+    pub fn new<D: Fn() -> KernelDescription + Copy + 'static>(
+        _: D,
+        describe: fn() -> KernelDescription,
+    ) -> Self {
+        Self { id: const { TypeId::of::<D>() }, describe }
+    }
+
+    fn build(self, recipe: &Recipe) -> Result<Kernel> {
+        let built = on_a_deep_stack(&|| (self.describe)().build_with(recipe));
+        let (module, statics) =
+            built.map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))?;
+        let globals: Vec<_> =
+            statics.into_iter().map(|global| Copies::of(global).clone()).collect();
+        Kernel::with_globals(module.into(), 0, &globals)
     }
 }
 
-fn build(describe: &(dyn Fn() -> KernelDescription + Sync), recipe: &Recipe) -> Result<Kernel> {
-    let built = on_a_deep_stack(&|| describe().build_with(recipe));
-    let (module, statics) =
-        built.map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))?;
-    let globals: Vec<_> = statics.into_iter().map(|global| Copies::of(global).clone()).collect();
-    Kernel::with_globals(module.into(), 0, &globals)
+impl LazyKernel {
+    /// There is one kernel for each instance, whether it is launched, exported or compiled ahead.
+    pub fn described(&self, instance: Instance) -> Result<&Kernel> {
+        self.get(instance.id, &|| instance.build(&Recipe::default()))
+    }
 }
 
 impl<'a, T: Plain> Bind<'a, T> for T {

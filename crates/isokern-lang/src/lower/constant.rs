@@ -25,17 +25,22 @@ impl Lowering {
         let instance = self.frame.instance.clone();
         match (self.probed_global(probe), instance.answers.get(probe)) {
             (Some(global), _) => self.read(&global),
-            (_, Some(Answer::Constant(ty, leaves))) => self.host_value(ty, leaves),
+            (_, Some(Answer::Constant(evaluate))) => {
+                let (ty, leaves) = evaluate();
+                self.host_value(&ty, &leaves)
+            }
             _ => self.malformed(),
         }
     }
 
     /// Where the static is, if the probe found a global.
     pub(super) fn probed_global(&mut self, probe: Probe) -> Option<Place> {
-        let instance = self.frame.instance.clone();
-        let Answer::Constant(ty, leaves) = instance.answers.get(probe)? else { return None };
+        let Answer::Constant(evaluate) = self.frame.instance.answers.get(probe)? else {
+            return None;
+        };
+        let (ty, leaves) = evaluate();
         let [Leaf::Global(declaration)] = leaves.0[..] else { return None };
-        Some(Place::Memory(ty.clone(), self.global(declaration, ty)))
+        Some(Place::Memory(ty.clone(), self.global(declaration, &ty)))
     }
 
     pub(crate) fn host_value(&mut self, ty: &Ty, leaves: &Leaves) -> Flow<Val> {

@@ -45,10 +45,10 @@ pub(crate) struct Instance {
 }
 
 impl Description {
-    pub fn code<const N: usize>(
+    pub fn code(
         receiver: Declared,
         code: &'static Code,
-        answers: [Answer; N],
+        answers: &[Answer],
         parameters: &[Declared],
         result: Declared,
     ) -> Self {
@@ -75,16 +75,19 @@ pub trait Twin {
 
 impl<F: Fn() -> Description + Copy> Twin for F {
     fn describe() -> Description {
-        conjure::<F>()()
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: `F` has no bytes to be invalid. Only the macros' closures come here, and they capture
+        // nothing but `Slot`s, which anyone may create.
+        let describe = unsafe { Conjured::<F> { nothing: () }.closure };
+        describe()
     }
 }
 
-/// A closure of the generated code, made from its type, since the code that names it never runs.
-fn conjure<F: Copy>() -> F {
-    const { assert!(size_of::<F>() == 0) };
-    // SAFETY: `F` has no bytes to be invalid. Only the macros' closures come here, and they capture
-    // nothing but `Slot`s, which anyone may create.
-    unsafe { std::mem::zeroed() }
+/// Makes a closure of the generated code from its type, since the code that names it never runs. A
+/// function for this would be compiled for each of a crate's constants and calls.
+union Conjured<F: Copy> {
+    nothing: (),
+    closure: F,
 }
 
 /// What a hidden sibling returns: the function's result type, and its twin.

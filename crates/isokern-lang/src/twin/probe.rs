@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use isokern_ir::{Shown, Type};
 
-use super::{Callee, Declared, Overload, Twin, conjure, tag};
+use super::{Callee, Conjured, Declared, Overload, Twin, tag};
 use crate::lower::{Shape, Ty};
 use crate::value::{Leaves, Struct, Value};
 
@@ -37,12 +37,14 @@ impl<T> Slot<T> {
     }
 }
 
+/// With nothing to drop, a long list of these needs no code for unwinding.
+#[derive(Clone, Copy)]
 pub enum Answer {
     Primitive(Shown),
     Pointer {
         mutable: bool,
     },
-    Constant(Ty, Leaves),
+    Constant(fn() -> Evaluated),
     Callee(Callee),
     Declared(Declared),
     /// The operand of `*`, with what it points to if it is a raw pointer to a `Value`.
@@ -152,11 +154,13 @@ pub fn optional<T>(option: Option<T>) -> Option<T> {
 /// What a constant's closure gives its value to.
 pub struct Out(());
 
-pub struct Put<T>(Answer, PhantomData<T>);
+type Evaluated = (Ty, Leaves);
+
+pub struct Put<T>(Evaluated, PhantomData<T>);
 
 impl Out {
     pub fn put<T: Value>(self, value: &T) -> Put<T> {
-        Put(Answer::Constant(T::ty(), Leaves::of(value)), PhantomData)
+        Put((T::ty(), Leaves::of(value)), PhantomData)
     }
 }
 
@@ -166,7 +170,9 @@ pub fn constant<T, F: Fn(Out) -> Put<T>>(_: Slot<F>, _: F) -> T {
 }
 
 pub fn evaluate<T, F: Fn(Out) -> Put<T> + Copy>(_: Slot<F>) -> Answer {
-    conjure::<F>()(Out(())).0
+    const { assert!(size_of::<F>() == 0) };
+    // SAFETY: as in `Twin::describe`.
+    Answer::Constant(|| unsafe { Conjured::<F> { nothing: () }.closure }(Out(())).0)
 }
 
 pub struct Operands<Tag, L: ?Sized, R>(PhantomData<(Tag, R, L)>);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use isokern_ir::Specialization;
-use isokern_lang::__private::KernelDescription;
 
 use super::{Compiled, Kernel, LazyKernel, geometry};
+use crate::argument::Instance;
 use crate::{Compilation, Device, Error, Grid, Result};
 
 impl Kernel {
@@ -43,11 +43,11 @@ impl LazyKernel {
     /// Builds and compiles in the background.
     pub fn compile_ahead(
         &'static self,
-        describe: impl Fn() -> KernelDescription + Copy + Send + Sync + 'static,
+        instance: Instance,
         device: &Device,
         grid: Grid,
     ) -> Compilation {
         let device = device.clone();
-        Compilation::start(Box::new(move || self.described(describe)?.compile(&device, grid)))
+        Compilation::start(Box::new(move || self.described(instance)?.compile(&device, grid)))
     }
 }

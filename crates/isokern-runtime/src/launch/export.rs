@@ -4,7 +4,7 @@ use std::fmt;
 
 use isokern_lang::__private::KernelDescription;
 
-use super::{Kernel, LazyKernel};
+use super::Kernel;
 use crate::Result;
 
 /// A `#[kernel]` as a value, for a graph or a saved module. `my_kernel::export()` gives one.
@@ -37,16 +37,6 @@ impl Export {
     #[doc(hidden)]
     pub fn __parts(self) -> (String, KernelDescription, fn() -> Result<&'static Kernel>) {
         (self.name, (self.describe)(), self.kernel)
-    }
-}
-
-impl LazyKernel {
-    /// The same kernel that a typed launch runs.
-    pub fn exported(
-        &'static self,
-        describe: impl Fn() -> KernelDescription + Sync + 'static,
-    ) -> Result<&'static Kernel> {
-        self.described(describe)
     }
 }
 

@@ -179,16 +179,18 @@ impl LazyKernel {
         Self(OnceMap::new(), spliced::Variants::new())
     }
 
-    /// The kernel that `build` gives. It is a closure or a function item, and
-    /// not a function pointer, since its type must tell the instances apart.
-    pub fn get<F: FnOnce() -> Result<Kernel> + 'static>(&self, build: F) -> Result<&Kernel> {
+    /// The instance's kernel, which `build` gives the first time.
+    pub(crate) fn get(
+        &self,
+        instance: TypeId,
+        build: &dyn Fn() -> Result<Kernel>,
+    ) -> Result<&Kernel> {
         process::refuse_if_forked()?;
-        self.0.get_or_make(TypeId::of::<F>(), || build_kernel(Box::new(build)))
+        self.0.get_or_make(instance, || build_kernel(build))
     }
 }
 
-/// Not generic, so that each kernel adds little to its crate's build.
-fn build_kernel(build: Box<dyn FnOnce() -> Result<Kernel> + '_>) -> Result<Kernel> {
+fn build_kernel(build: &dyn Fn() -> Result<Kernel>) -> Result<Kernel> {
     let span = tracing::info_span!(target: "isokern", "build", kernel = tracing::field::Empty);
     let kernel = span.in_scope(|| catch_panic(build)).map_err(|panic| {
         Error::new(ErrorKind::Compile, format!("a kernel could not be built: {panic}"))

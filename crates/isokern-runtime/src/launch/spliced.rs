@@ -35,6 +35,6 @@ impl LazyKernel {
             None => variants.entry(recipe.clone()).or_insert(Arc::new(OnceMap::new())).clone(),
         };
         drop(variants);
-        instances.get_or_make(instance, || build_kernel(Box::new(build)).map(Arc::new)).cloned()
+        instances.get_or_make(instance, || build_kernel(build).map(Arc::new)).cloned()
     }
 }

@@ -1,5 +1,6 @@
 //! What is built and compiled, and how often.
 
+use std::any::TypeId;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -70,7 +71,7 @@ fn each_instance_of_a_generic_kernel_is_built_once() {
     static BUILT: AtomicUsize = AtomicUsize::new(0);
     fn name<const N: usize>() -> String {
         static KERNEL: LazyKernel = LazyKernel::new();
-        let kernel = KERNEL.get(|| {
+        let kernel = KERNEL.get(TypeId::of::<[(); N]>(), &|| {
             BUILT.fetch_add(1, SeqCst);
             let mut module = isokern_ir::parse(INCREMENT).unwrap();
             module.kernels[0].name = N.to_string();
@@ -84,10 +85,10 @@ fn each_instance_of_a_generic_kernel_is_built_once() {
 
 #[test]
 fn a_module_that_cannot_be_built_or_is_invalid_is_an_error() {
-    let lazy = LazyKernel::new();
-    assert_error(lazy.get(|| panic!("no twin")), ErrorKind::Compile, &["no twin"]);
+    let (lazy, instance) = (LazyKernel::new(), TypeId::of::<()>());
+    assert_error(lazy.get(instance, &|| panic!("no twin")), ErrorKind::Compile, &["no twin"]);
     let empty = || Kernel::new(Module::default(), 0);
-    assert_error(lazy.get(empty), ErrorKind::InvalidArgument, &["has 0"]);
+    assert_error(lazy.get(instance, &empty), ErrorKind::InvalidArgument, &["has 0"]);
     let mut module = isokern_ir::parse(INCREMENT).unwrap();
     module.messages.clear();
     assert_error(Kernel::new(module, 0), ErrorKind::Compile, &["`increment` is invalid"]);
