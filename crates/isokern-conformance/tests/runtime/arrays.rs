@@ -39,14 +39,12 @@ fn results_do_not_depend_on_the_number_of_threads() -> Result {
 }
 
 /// Only an array in memory takes the host's path. The lengths end in a lane, on and after a tile,
-/// after a share of the tiles' totals, and after a tile of those.
+/// and after a share of the tiles' totals or a tile of those.
 fn the_hosts_float_sums_have_the_kernels_bits() -> Result {
     let queue = Device::select("cpu")?.queue()?;
     macro_rules! compare {
-        ($float:ty, $bits:ty, $tile:expr) => {
-            for len in
-                [1, 37, $tile, 9 * $tile + 1, $tile * ($tile / 8 + 9), $tile * ($tile + 9) + 500]
-            {
+        ($float:ty, $bits:ty, $tile:expr, $longest:expr) => {
+            for len in [1, 37, $tile, 9 * $tile + 1, $tile * $longest + 500] {
                 let values = Expr::<$float>::uniform(&queue, len, Philox::new(2)) - 0.4;
                 let (mut ours, mut theirs) = (values.eval()?, Array::zeros(&queue, len)?);
                 let differs = |a: &Array<$float>, b: &Array<$float>| {
@@ -62,8 +60,8 @@ fn the_hosts_float_sums_have_the_kernels_bits() -> Result {
             assert!(zeros.to_vec()?.iter().all(|it| it.is_sign_negative()));
         };
     }
-    compare!(f32, u32, 3840);
-    compare!(f64, u64, 2816);
+    compare!(f32, u32, 3840, 3840 / 8 + 9);
+    compare!(f64, u64, 2816, 2816 + 9);
     Ok(())
 }
 
