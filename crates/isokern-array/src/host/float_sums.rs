@@ -190,11 +190,13 @@ pub(super) unsafe fn prefix_sums<F: Real>(
         std::mem::swap(&mut totals[0], &mut last);
         totals
     };
-    // SAFETY: a block is its claimer's alone.
     let write = |block, carries, next| {
         vectorized(
             #[inline(always)]
-            || unsafe { sums.write(block, carries, next) },
+            || {
+                // SAFETY: a block is its claimer's alone.
+                unsafe { sums.write(block, carries, next) }
+            },
         )
     };
     one_pass::run(threads, sizes, |block| write(0..0, [F::nothing(); _], block), carry, write);
