@@ -5,7 +5,8 @@ use isokern_runtime::{Queue, Result};
 use rustfft::num_complex;
 use sprs::{CsMatI, CsMatViewI, SpIndex};
 
-use super::{Scalar, SparseMatrix};
+use super::{Csr, Scalar, SparseMatrix};
+use crate::spread::agreed;
 
 /// Users cannot name it.
 pub trait InSprs: Scalar {
@@ -61,7 +62,9 @@ impl<T: InSprs, I: Int> SparseMatrix<T, I> {
 
     /// A copy for `sprs` 0.11, stored by rows.
     pub fn to_sprs(&self) -> Result<CsMatI<T::Theirs, usize>> {
-        let (csr, [rows, columns]) = (self.canonical()?, self.shape());
+        let [rows, columns] = self.shape();
+        let csr = Csr::<T, I>::from_triplets([rows, columns], self.listed(|triplet| triplet)?);
+        let csr = agreed(self.queue(), csr)?;
         let widened = |indices: Vec<I>| indices.into_iter().map(I::cast).collect();
         let values = csr.values.into_iter().map(T::__to_theirs).collect();
         Ok(CsMatI::new((rows, columns), widened(csr.starts), widened(csr.columns), values))
