@@ -1,4 +1,4 @@
-//! Gives the shared library its SONAME.
+//! Gives the shared library its SONAME, and tells the command's build script what to carry.
 
 use std::path::Path;
 use std::{env, fs, io};
@@ -7,7 +7,11 @@ use std::{env, fs, io};
 const SONAME: &str = "libisokern_c.so.0";
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
+    let folder = env::var("CARGO_MANIFEST_DIR").map_err(io::Error::other)?;
+    // By its whole path, so that this runs again when the checkout is moved.
+    println!("cargo::rerun-if-changed={folder}/build.rs");
+    println!("cargo::metadata=include={folder}/include");
+    println!("cargo::metadata=soname={SONAME}");
     if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,{SONAME}");
         let out = env::var_os("OUT_DIR").unwrap_or_default();

@@ -77,5 +77,5 @@ fn failure(message: String) -> Error {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/mpi.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 pub struct Guide;

@@ -163,87 +163,87 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 pub struct Readme;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/kernels.md")]
+#[doc = include_str!("../docs/kernels.md")]
 pub struct KernelGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../docs/devices.md")]
 pub struct DeviceGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/compiling.md")]
+#[doc = include_str!("../docs/compiling.md")]
 pub struct CompilingGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/maths.md")]
+#[doc = include_str!("../docs/maths.md")]
 pub struct MathsGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/images.md")]
+#[doc = include_str!("../docs/images.md")]
 pub struct ImageGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/queues.md")]
+#[doc = include_str!("../docs/queues.md")]
 pub struct QueueGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/cuda.md")]
+#[doc = include_str!("../docs/cuda.md")]
 pub struct CudaGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/memory.md")]
+#[doc = include_str!("../docs/memory.md")]
 pub struct MemoryGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/checker.md")]
+#[doc = include_str!("../docs/checker.md")]
 pub struct CheckerGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/profiling.md")]
+#[doc = include_str!("../docs/profiling.md")]
 pub struct ProfilingGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/native.md")]
+#[doc = include_str!("../docs/native.md")]
 pub struct NativeGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/arrays.md")]
+#[doc = include_str!("../docs/arrays.md")]
 pub struct ArrayGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../docs/algorithms.md")]
 pub struct AlgorithmGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/fft.md")]
+#[doc = include_str!("../docs/fft.md")]
 pub struct FftGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/sparse.md")]
+#[doc = include_str!("../docs/sparse.md")]
 pub struct SparseGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/stencils.md")]
+#[doc = include_str!("../docs/stencils.md")]
 pub struct StencilGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/contexts.md")]
+#[doc = include_str!("../docs/contexts.md")]
 pub struct ContextGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/fields.md")]
+#[doc = include_str!("../docs/fields.md")]
 pub struct FieldGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/graphs.md")]
+#[doc = include_str!("../docs/graphs.md")]
 pub struct GraphGuide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/modules.md")]
+#[doc = include_str!("../docs/modules.md")]
 pub struct ModuleGuide;
 
 /// What generated code uses. It may change in any release.

@@ -152,9 +152,9 @@ impl Source<'_> {
         let default = if language == Language::C { "gnu17" } else { "gnu++17" };
         command.arg(format!("-std={}", standard.map_or(default, String::as_str)));
         let mut renamed = OsString::from("-fdebug-prefix-map=");
-        renamed.extend([toolchain.headers.as_os_str(), "=".as_ref(), HEADERS.as_ref()]);
+        renamed.extend([toolchain.files.headers.as_os_str(), "=".as_ref(), HEADERS.as_ref()]);
         // Ours come first, so that a toolkit that is installed and named by `-I` is not used.
-        command.arg(renamed).arg("-I").arg(&toolchain.headers).arg("-D__ISOKERN__");
+        command.arg(renamed).arg("-I").arg(&toolchain.files.headers).arg("-D__ISOKERN__");
         command.args(options.has_own_streams.then_some("-DCUDA_API_PER_THREAD_DEFAULT_STREAM"));
         match language {
             Language::C => command.args(["-x", "c", "-Wno-unused-command-line-argument"]),
@@ -171,7 +171,7 @@ impl Source<'_> {
                 command.args(options.is_relocatable.then_some("-fgpu-rdc"));
                 command.args(options.has_own_streams.then_some("-fgpu-default-stream=per-thread"));
                 command.arg("-isystem").arg(toolchain.resources.join("include/cuda_wrappers"));
-                command.arg("-include").arg(toolchain.headers.join("cuda_runtime.h"))
+                command.arg("-include").arg(toolchain.files.headers.join("cuda_runtime.h"))
             }
         };
         command.args(&options.common);

@@ -78,7 +78,7 @@ impl Link<'_> {
     }
 
     fn link(&self, output: &Path) -> Result<()> {
-        let libraries = self.toolchain.libraries()?;
+        let libraries = self.toolchain.files.libraries()?;
         let mut command = self.toolchain.clang();
         command
             .arg("-Wno-unused-command-line-argument")

@@ -1,7 +1,9 @@
 //! `isokern cc`: stands in for `nvcc` and `hipcc`.
 
+mod carried;
 mod compile;
 mod dependencies;
+mod files;
 mod link;
 mod module;
 mod notes;

@@ -1,53 +1,34 @@
-//! Finds clang, and isokern's own headers and library.
+//! Finds clang, and runs it and other tools.
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::Reported;
+use super::files::Files;
 use crate::Result;
 
 const OLDEST_CLANG: u32 = 19;
 const NEWEST_NAMED: u32 = 40;
-const LIBRARY: &str = "libisokern_c.so";
 
 pub struct Toolchain {
     clang: OsString,
     /// Clang's own headers are here.
     pub resources: PathBuf,
-    pub headers: PathBuf,
-    /// The C API's headers, in a checkout. An installation has them among the others.
-    api_headers: Option<PathBuf>,
-    /// The folder of the command itself.
-    own: PathBuf,
+    pub files: Files,
     is_verbose: bool,
 }
 
 impl Toolchain {
     pub fn find(is_verbose: bool) -> Result<Self> {
         let (clang, resources) = find_clang()?;
-        let own = std::env::current_exe()?
-            .canonicalize()?
-            .parent()
-            .ok_or("the command is in no folder")?
-            .to_owned();
-        let in_checkout = |folder| Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder);
-        let folders = [own.join("../include/isokern-cc"), in_checkout("isokern-hip/include")];
-        let headers = holding(folders, "cuda_runtime.h")?;
-        let api_headers =
-            (!headers.join("isokern.h").is_file()).then(|| in_checkout("isokern-capi/include"));
-        Ok(Self { clang, resources, headers, api_headers, own, is_verbose })
-    }
-
-    /// The folder that holds the library: in an installation, or where Cargo leaves it.
-    pub fn libraries(&self) -> Result<PathBuf> {
-        holding(["../lib", "deps", "."].map(|folder| self.own.join(folder)), LIBRARY)
+        Ok(Self { clang, resources, files: Files::find()?, is_verbose })
     }
 
     pub fn clang(&self) -> Command {
         let mut command = Command::new(&self.clang);
-        if let Some(folder) = &self.api_headers {
+        if let Some(folder) = &self.files.api_headers {
             command.arg("-I").arg(folder);
         }
         command
@@ -68,13 +49,6 @@ impl Toolchain {
         }
         Ok(())
     }
-}
-
-fn holding(folders: impl IntoIterator<Item = PathBuf>, file: &str) -> Result<PathBuf> {
-    let found = folders.into_iter().find(|folder| folder.join(file).is_file());
-    let advice =
-        "install isokern with `scripts/install PREFIX`, or build it with `cargo build --release`";
-    Ok(found.ok_or(format!("isokern's `{file}` is missing; {advice}"))?.canonicalize()?)
 }
 
 fn find_clang() -> Result<(OsString, PathBuf)> {

@@ -1,5 +1,6 @@
 //! `scripts/install`, and outside projects that use what it installs.
 
+mod alone;
 mod cmake;
 mod pkg_config;
 mod script;
