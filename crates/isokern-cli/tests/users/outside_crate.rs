@@ -1,25 +1,8 @@
 //! The library, as a crate outside this workspace sees it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-const MANIFEST: &str = r#"
-[package]
-name = "outside"
-version = "0.0.0"
-edition = "2024"
-
-[dependencies]
-isokern = { path = LIBRARY }
-
-[profile.dev]
-debug = false
-incremental = false
-
-[workspace]
-"#;
 
 const WITH_HELPERS: &str = r#"
 use isokern::prelude::*;
@@ -42,58 +25,20 @@ fn main() -> isokern::Result<()> {
 }
 "#;
 
-const IS_NATIVE: bool = cfg!(any(
-    all(target_arch = "x86_64", unix),
-    all(target_arch = "aarch64", target_os = "linux", target_env = "gnu")
-));
-
-/// A crate with an empty cache. The tests take turns with it, so the library is built only once.
-struct Outside {
-    folder: PathBuf,
-    _turn: MutexGuard<'static, ()>,
-}
-
-impl Outside {
-    fn new() -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap();
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside");
-        _ = fs::remove_dir_all(folder.join("cache"));
-        fs::create_dir_all(folder.join("src")).unwrap();
-        let library = serde_json::json!(root.join("crates/isokern")).to_string();
-        fs::write(folder.join("Cargo.toml"), MANIFEST.replace("LIBRARY", &library)).unwrap();
-        // The versions that the workspace has fetched already.
-        fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-        Self { folder, _turn }
-    }
-
-    fn edit(&self, source: &str) {
-        fs::write(self.folder.join("src/main.rs"), source).unwrap();
-    }
-
-    /// Whether it succeeded, its output and its errors.
-    fn run(&self, device: &str) -> (bool, String, String) {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(&self.folder).env("ISOKERN_DEVICE", device).env("ISOKERN_CACHE", "cache");
-        let output =
-            cargo.args(["run", "--quiet", "--offline", "--target-dir=target"]).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        (output.status.success(), text(output.stdout), text(output.stderr))
-    }
-}
-
-#[test]
-fn the_first_example_needs_only_the_library_and_passes_on_cpu_and_check() {
-    let outside = Outside::new();
-    outside.edit(include_str!("../../../isokern/examples/sum_of_squares.rs"));
-    // No warning from the compiler, and none that `cpu` fell back to the interpreter.
-    for (device, warnings) in [("cpu", usize::from(!IS_NATIVE)), ("check", 0)] {
-        let (succeeded, _, errors) = outside.run(device);
-        assert_eq!((succeeded, errors.lines().count()), (true, warnings), "{errors}");
-    }
-    let (succeeded, _, errors) = outside.run("cdua");
-    assert!(!succeeded && errors.contains("unknown term \"cdua\""), "{errors}");
+/// Builds a program with the library that these tests have, runs it on `cpu`, and gives its output.
+fn run(folder: &Path, source: &str) -> String {
+    let succeed = |command: &mut Command| {
+        let output = command.current_dir(folder).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && errors.is_empty(), "{errors}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    fs::write(folder.join("main.rs"), source).unwrap();
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args::<&[&str], _>(isokern_artefacts::rustc_flags!(isokern));
+    succeed(rustc.args(["--edition=2024", "-Cstrip=debuginfo", "main.rs"]));
+    let mut program = Command::new(folder.join("main"));
+    succeed(program.env("ISOKERN_DEVICE", "cpu").env("ISOKERN_CACHE", "cache"))
 }
 
 #[test]
@@ -105,16 +50,15 @@ fn the_first_example_needs_only_the_library_and_passes_on_cpu_and_check() {
     ignore = "`cpu` only interprets here"
 )]
 fn editing_a_helper_two_calls_deep_gives_the_new_result_with_a_warm_cache() {
-    let outside = Outside::new();
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     for (factor, result, entries) in [("2", "[21]", 1), ("3", "[31]", 2), ("2", "[21]", 2)] {
-        outside.edit(&WITH_HELPERS.replace("FACTOR", factor));
-        assert_eq!(outside.run("cpu"), (true, result.into(), String::new()));
-        let files = fs::read_dir(outside.folder.join("cache")).unwrap().count();
+        assert_eq!(run(folder.path(), &WITH_HELPERS.replace("FACTOR", factor)), result);
+        let files = fs::read_dir(folder.path().join("cache")).unwrap().count();
         assert_eq!(files, entries + 1, "the entries and the tally");
     }
 }
 
-/// The first example runs on `check` above, with no warning.
+/// `scripts/test-packages` runs the first example under the checker.
 #[test]
 fn every_other_example_has_a_test_under_the_checker() {
     let library = Path::new(env!("CARGO_MANIFEST_DIR")).join("../isokern");

@@ -6,28 +6,18 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-/// A package outside the workspace, with each program as a binary. It has an older edition than
-/// the macros, whose output must not depend on their user's.
-fn package(programs: &[PathBuf]) -> PathBuf {
-    let library = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
-    let mut manifest = format!(
-        "[package]\nname = \"programs\"\nedition = \"2021\"\n[workspace]\n\
-         [profile.dev]\ndebug = false\nincremental = false\n\
-         [dependencies]\nisokern = {{ path = {library:?} }}\n"
-    );
-    for program in programs {
-        let name = program.file_stem().unwrap();
-        manifest += &format!("[[bin]]\nname = {name:?}\npath = {program:?}\n");
-    }
-    fs::create_dir_all(&package).unwrap();
-    fs::write(package.join("Cargo.toml"), manifest).unwrap();
-    // The versions that the workspace has fetched already.
-    fs::copy(library.join("../../Cargo.lock"), package.join("Cargo.lock")).unwrap();
-    package
+/// Whether it compiled, and what rustc said.
+fn compile(program: &Path) -> (bool, String) {
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args::<&[&str], _>(isokern_artefacts::rustc_flags!(isokern));
+    // Older than that of the macros, whose output must not depend on their user's.
+    rustc.args(["--edition=2021", "--emit=obj", "--error-format=short", "--color=never"]);
+    rustc.arg("--out-dir").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs"));
+    let output = rustc.arg(program).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stderr).unwrap())
 }
 
 fn mismatches(program: &Path, output: &str) -> Vec<String> {
@@ -56,15 +46,13 @@ fn mismatches(program: &Path, output: &str) -> Vec<String> {
 #[test]
 fn errors_point_at_the_mistakes_and_nowhere_else() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compile/programs");
-    let programs: Vec<_> = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(package(&programs)).args(["build", "--offline", "--bins", "--keep-going"]);
-    // The command's tests build the same library in that folder, and then find it there.
-    cargo.args(["--message-format=short", "--color=never", "--target-dir=../outside/target"]);
-    let output = String::from_utf8(cargo.output().unwrap().stderr).unwrap();
-
-    assert!(output.contains("could not compile `programs`"), "{output}");
-    assert!(!output.contains("(bin \"strict\")"), "{output}");
-    let mismatches: Vec<_> = programs.iter().flat_map(|file| mismatches(file, &output)).collect();
-    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
+    let (mut compiled, mut wrong) = (Vec::new(), Vec::new());
+    for file in fs::read_dir(&folder).unwrap() {
+        let program = file.unwrap().path();
+        let (succeeded, output) = compile(&program);
+        wrong.extend(mismatches(&program, &output));
+        compiled.extend(succeeded.then_some(program));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_eq!(compiled, [folder.join("strict.rs")]);
 }
