@@ -2,7 +2,7 @@
 
 use isokern_ir::{Atomic, AtomicOp, Order, Scope, Space, Value};
 
-use super::writer::{Register, Writer, emit};
+use super::writer::{Writer, emit};
 
 impl Writer<'_> {
     pub fn atomic(&mut self, atomic: Atomic, result: Option<Value>, args: &[Value]) {
@@ -56,6 +56,7 @@ impl Writer<'_> {
             emit!(self, "bar.warp.sync 0xffffffff");
         }
         emit!(self, "barrier.sync 0");
+        self.met = None;
     }
 
     pub fn sub_group_barrier(&mut self, members: Value) {
@@ -65,15 +66,15 @@ impl Writer<'_> {
     }
 
     pub fn ballot(&mut self, result: Value, members: Value, vote: Value) {
+        self.meet_first(members);
         let [to, members, vote] = [result, members, vote].map(|value| self.register(value));
-        self.meet_in_order(members);
         emit!(self, "vote.sync.ballot.b32 {to}, {vote}, {members}");
         emit!(self, "and.b32 {to}, {to}, {members}");
     }
 
     pub fn shuffle(&mut self, result: Value, members: Value, value: Value, lane: Value) {
+        self.meet_first(members);
         let [to, members, own, lane] = [result, members, value, lane].map(|v| self.register(v));
-        self.meet_in_order(members);
         // What PTX reads from an absent lane is undefined, so such an item reads its own. The
         // shift clamps its count, which makes lanes above 31 absent too.
         let yes = self.compute(1, "mov.pred", &[&1]);
@@ -101,8 +102,14 @@ impl Writer<'_> {
     /// The assembler brings a warp together for a barrier, vote or shuffle, and may do so before
     /// the stores that precede it. If one of those frees a lock on which another thread of the
     /// warp spins, the warp hangs. An explicit meeting orders memory, and so stays in its place.
-    fn meet_in_order(&mut self, members: Register) {
-        if self.spins && self.met.replace(members) != Some(members) {
+    ///
+    /// It also splits a warp for a vote whose members differ by lane, and if the result is unused it
+    /// forgets to rejoin the parts, which then overwrite each other's uniform registers. It does not
+    /// do that after a meeting of those members.
+    fn meet_first(&mut self, members: Value) {
+        let is_needed = self.spins || self.constant(members).is_none();
+        let members = self.register(members);
+        if self.met.replace(members) != Some(members) && is_needed {
             emit!(self, "bar.warp.sync {members}");
         }
     }

@@ -119,3 +119,20 @@ func @k "" (%out: ptr, %chosen: bool) {
     let place = |word| ptx.find(word).unwrap_or_else(|| panic!("no `{word}` in {ptx}"));
     assert!(place("cvta.shared") < place("selp"), "{ptx}");
 }
+
+#[test]
+fn members_that_may_differ_by_lane_meet_before_they_vote() {
+    let votes_among = |members: &str| {
+        let text = format!(
+            r#"kernel "k" @k ("members")
+            func @k "k" (%members: i32) {{
+              %first: i32 = ballot {members}, true
+              barrier
+              %second: i32 = shuffle {members}, 1i32, 0i32
+              return
+            }}"#
+        );
+        compile(&text, true).unwrap().text.matches("bar.warp.sync").count()
+    };
+    assert_eq!([votes_among("%members"), votes_among("-1i32")], [2, 0]);
+}

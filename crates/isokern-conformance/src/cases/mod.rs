@@ -21,6 +21,7 @@ mod memory;
 mod memory_order;
 pub(crate) mod modules;
 mod operations;
+mod pitfalls;
 mod pointers;
 mod printing;
 mod progress;
@@ -103,6 +104,7 @@ pub(crate) const TOPICS: &[&[crate::Case]] = &[
     fields::seeded::CASES,
     graphs::CASES,
     modules::CASES,
+    pitfalls::CASES,
     seeded::CASES,
     operations::CASES,
 ];

@@ -23,4 +23,13 @@ fn generated_kernels_may_need_a_wide_division(queue: &Queue) -> Result<()> {
     agree(queue, 359_166..359_167)
 }
 
-cases![generated_kernels_match_the_interpreter, generated_kernels_may_need_a_wide_division];
+/// NVIDIA's assembler would leave a warp split after an unused vote in this one's loop, which then never ends.
+fn generated_kernels_may_ignore_a_shuffle_of_half_a_sub_group(queue: &Queue) -> Result<()> {
+    agree(queue, 901_476..901_477)
+}
+
+cases![
+    generated_kernels_match_the_interpreter,
+    generated_kernels_may_ignore_a_shuffle_of_half_a_sub_group,
+    generated_kernels_may_need_a_wide_division
+];

@@ -16,8 +16,8 @@ pub struct Features {
     /// NVIDIA's assembler gets the high half wrong in chains of 64-bit products by constants.
     pub multiply_in_halves: bool,
     /// NVIDIA's compilers take a flip of the sign bit for a subtraction, which changes a NaN,
-    /// negate a narrow integer after extending it where that was to come before, overlook that a
-    /// shift has overflowed, and may refuse a three-way comparison.
+    /// negate a narrow integer after extending it where that was to come before, and get some
+    /// shifts, comparisons, masks and loops wrong.
     pub hide_patterns: bool,
     pub single: FloatFeatures,
     /// `None` if there is no `F64`.

@@ -1,11 +1,9 @@
 //! Keeps from integer instructions the inputs that targets leave undefined, and builds the
 //! instructions that they lack.
 
-use rustc_hash::FxHashSet;
-
 use super::Features;
 use crate::code::{V, expand};
-use crate::{Binary, Cast, Compare, Function, Op, Type, Unary, Value};
+use crate::{Binary, Cast, Function, Op, Type, Unary};
 
 pub(super) fn lower_integers(function: &mut Function, features: &Features) {
     expand(function, |code, inst, args| {
@@ -21,36 +19,6 @@ pub(super) fn lower_integers(function: &mut Function, features: &Features) {
             }
             _ => None,
         }
-    });
-}
-
-/// NVIDIA's Vulkan driver gets a signed comparison wrong after a 64-bit shift by a constant has
-/// overflowed, as if it compared the unshifted value. It cannot do that with a count it does not know.
-pub(super) fn hide_compared_shifts(function: &mut Function, zero: Value) {
-    let mut compared = FxHashSet::default();
-    function.body.walk(&mut |inst| {
-        if matches!(inst.op, Op::Compare(Compare::SLt | Compare::SLe)) {
-            compared.extend(inst.args.iter().copied());
-        }
-    });
-    expand(function, |_, inst, args| {
-        let (Op::Binary(Binary::Shl), &[value, count]) = (inst.op, args) else { return None };
-        let is_at_risk = value.ty() == Type::I64 && compared.contains(&inst.results[0]);
-        is_at_risk.then(|| value.binary(Binary::Shl, count.hidden(Some(zero))))
-    });
-}
-
-/// NVIDIA's Vulkan driver refuses some kernels that choose among -1, 0 and 1 by two comparisons, as
-/// `total_cmp` after a division does. It does not see that in a choice of numbers that it does not know.
-pub(super) fn hide_three_way_comparisons(function: &mut Function, zero: Value) {
-    expand(function, |_, inst, args| {
-        let (Op::Select, &[condition, a, b]) = (inst.op, args) else { return None };
-        let is_sign = |value: V<'_>| {
-            let (ty, bits) = (value.ty(), value.known().map(|it| it.bits()));
-            matches!(ty, Type::I32 | Type::I64) && (bits == Some(1) || bits == Some(ty.mask()))
-        };
-        let hidden = |value| if is_sign(value) { V::hidden(value, Some(zero)) } else { value };
-        (is_sign(a) || is_sign(b)).then(|| condition.select(hidden(a), hidden(b)))
     });
 }
 

@@ -6,6 +6,7 @@ mod entry;
 mod exits;
 mod features;
 mod floats;
+mod hiding;
 mod integers;
 mod interface;
 mod pointers;
@@ -160,8 +161,7 @@ pub fn lower(prepared: &Prepared, features: &Features) -> Result<Portable, Refus
     floats::lower_floats(&mut function, features, kernel.fast_math, zero);
     widen::widen(&mut function, zero);
     if let Some(zero) = zero {
-        integers::hide_compared_shifts(&mut function, zero);
-        integers::hide_three_way_comparisons(&mut function, zero);
+        hiding::hide_patterns(&mut function, zero);
     }
     integers::lower_integers(&mut function, features);
     exits::one_level_at_a_time(&mut function);
