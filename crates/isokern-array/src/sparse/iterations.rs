@@ -213,7 +213,7 @@ mod tests {
     }
 
     #[test]
-    fn a_tape_repeats_launches_but_not_work_that_looked_at_a_result() -> Result<()> {
+    fn a_tape_repeats_launches_but_not_work_that_waits_or_takes_much_memory() -> Result<()> {
         let queue = Device::check(0).queue()?;
         let mut x = Array::<u32>::ones(&queue, 3)?;
         let tape = Tape::record(|| x.assign((&x * 2).eval()?))?.expect("it only launches");
@@ -221,6 +221,7 @@ mod tests {
         unsafe { tape.play(Err) }?;
         assert_eq!(x.to_vec()?, [4; 3]);
         assert!(Tape::record(|| x.assign(&x + x.sum()?))?.is_none());
+        assert!(Tape::record(|| Array::<u8>::allocate(&queue, &[5 << 20]).map(drop))?.is_none());
         assert!(Tape::record(|| queue.wait())?.is_none());
         assert!(Tape::record(|| queue.callback(|| ()).map(drop))?.is_none());
         Ok(())

@@ -100,6 +100,10 @@ pub fn a_host_with_no_room_is_an_error_on_all(world: &SimpleCommunicator, folder
     let matrix = SparseMatrix::<f64>::from_triplets(&context, [LEN; 2], triplets.clone())?;
     let (offsets, columns, entries) = matrix.to_csr()?;
     let (alone, npy) = (Device::select("cpu")?.queue()?, folder.join("values.npy"));
+    let (mtx, side) = (folder.join(format!("symmetric-{}.mtx", world.rank())), 30_000);
+    let above = String::from_iter((1..side).map(|row| format!("{row} {side}\n")));
+    let banner = "%%MatrixMarket matrix coordinate pattern symmetric";
+    std::fs::write(&mtx, format!("{banner}\n{side} {side} {}\n{above}", side - 1))?;
     let operations: [(_, &dyn Fn() -> _); _] = [
         ("to_vec", &|| values.to_vec().map(drop)),
         ("pairs", &|| Array::from_slice(&context, &pairs)?.to_vec().map(drop)),
@@ -119,6 +123,7 @@ pub fn a_host_with_no_room_is_an_error_on_all(world: &SimpleCommunicator, folder
         ("to_csr", &|| matrix.to_csr().map(drop)),
         ("transpose", &|| matrix.transpose().map(drop)),
         ("diagonal", &|| matrix.diagonal().map(drop)),
+        ("load_mtx", &|| SparseMatrix::<f64>::load_mtx(&context, &mtx).map(drop)),
         ("save_mtx", &|| matrix.save_mtx(folder.join("matrix.mtx"))),
     ];
     for (name, operation) in operations {

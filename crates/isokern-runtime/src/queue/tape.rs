@@ -10,12 +10,16 @@ use crate::library::Untyped;
 use crate::schedule::{Launch, Work};
 use crate::{Error, Result};
 
+/// Work with more in temporaries is large enough to be planned each time, and then they are freed as it goes.
+const MOST_KEPT_BYTES: usize = 4 << 20;
+
 /// What a thread did, on fixed memory.
 #[derive(Default)]
 pub struct Tape {
     steps: Vec<Step>,
     /// They must not go back to the pool.
     temporaries: Vec<Untyped>,
+    kept_bytes: usize,
 }
 
 enum Step {
@@ -74,7 +78,15 @@ pub(super) fn note(queue: &Queue, work: &Work) {
 }
 
 pub(crate) fn keep(temporary: &Untyped) {
-    add(|tape| tape.temporaries.push(temporary.clone()));
+    let mut is_full = false;
+    add(|tape| {
+        tape.temporaries.push(temporary.clone());
+        tape.kept_bytes += temporary.len() * temporary.size();
+        is_full = tape.kept_bytes > MOST_KEPT_BYTES;
+    });
+    if is_full {
+        spoil();
+    }
 }
 
 /// Takes a step that a tape may take again. It owns what it works on.

@@ -211,9 +211,7 @@ pub(super) fn read<T: Scalar>(source: impl Read, is_dense: bool) -> Result<Conte
         if row == column && !is_own_mirror {
             return reader.fail("the symmetry does not allow this value on the diagonal");
         }
-        triplets
-            .try_reserve(1)
-            .map_err(|_| std::io::Error::from(std::io::ErrorKind::OutOfMemory))?;
+        triplets.try_reserve(1).map_err(no_room)?;
         triplets.push((row, column, value));
     }
     if (triplets.len() as u128) < declared {
@@ -228,18 +226,26 @@ pub(super) fn read<T: Scalar>(source: impl Read, is_dense: bool) -> Result<Conte
     Ok(Contents { shape, triplets, is_array })
 }
 
+fn no_room(_: std::collections::TryReserveError) -> std::io::Error {
+    std::io::ErrorKind::OutOfMemory.into()
+}
+
 /// The entries may be on either side of the diagonal, but not on both at one place.
 fn add_mirrors<T: Scalar>(
     triplets: &mut Vec<Triplet<T>>,
     symmetry: Symmetry,
 ) -> Result<(), Problem> {
-    let above =
-        FxHashSet::from_iter(triplets.iter().filter(|it| it.0 < it.1).map(|it| (it.1, it.0)));
+    let mirrored = triplets.iter().filter(|it| it.0 < it.1).map(|it| (it.1, it.0));
+    let mut above = FxHashSet::default();
+    above.try_reserve(mirrored.clone().count()).map_err(no_room)?;
+    above.extend(mirrored);
     if let Some(at) = triplets.iter().position(|it| above.contains(&(it.0, it.1))) {
         let (row, column) = (triplets[at].0 + 1, triplets[at].1 + 1);
         let why = "is given on both sides of the diagonal, though the symmetry implies one";
         return Err(Problem::Invalid(format!("entry {}, at ({row}, {column}), {why}", at + 1)));
     }
+    let mirrors = triplets.iter().filter(|it| it.0 != it.1).count();
+    triplets.try_reserve_exact(mirrors).map_err(no_room)?;
     for at in 0..triplets.len() {
         let (row, column, value) = triplets[at];
         triplets.extend((row != column).then(|| (column, row, symmetry.mirror(value))));
