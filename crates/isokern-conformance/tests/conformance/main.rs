@@ -75,6 +75,12 @@ const FIELD_SAMPLE: &[&str] = &[
     "seeded::one_layout",
 ];
 
+/// Each takes such a driver ten seconds, and has neighbours that use the same operations.
+const SLOW_TO_COMPILE: &[&str] = &[
+    "floats::every_tie_between_halves_rounds_once_and_to_even",
+    "sub_group_order::sums_of_every_kind_of_number_follow_it",
+];
+
 /// Arrays and fields make hundreds of kernels, and a driver that runs on the processor takes about a
 /// second to compile each. So those drivers, and the lesser levels of `cpu`, routinely get a sample.
 fn is_left_to_a_soak(case: &isokern_conformance::Case, device: &Device) -> bool {
@@ -83,12 +89,16 @@ fn is_left_to_a_soak(case: &isokern_conformance::Case, device: &Device) -> bool 
         Backend::Cpu => Device::select("cpu").is_ok_and(|best| best.target() == device.target()),
         _ => !device.is_software(),
     };
+    !gets_all && !is_in_the_sample(case)
+}
+
+fn is_in_the_sample(case: &isokern_conformance::Case) -> bool {
     let is_left_out = |(topic, sample): (&str, &[&str])| {
         let name = case.name().strip_prefix(topic);
         name.is_some_and(|name| !sample.iter().any(|start| name.starts_with(start)))
     };
-    !gets_all
-        && [("arrays::", ARRAY_SAMPLE), ("fields::", FIELD_SAMPLE)].into_iter().any(is_left_out)
+    !SLOW_TO_COMPILE.contains(&case.name())
+        && ![("arrays::", ARRAY_SAMPLE), ("fields::", FIELD_SAMPLE)].into_iter().any(is_left_out)
 }
 
 fn case_trials() -> impl Iterator<Item = Trial> {

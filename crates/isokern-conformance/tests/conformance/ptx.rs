@@ -1,4 +1,5 @@
-//! NVIDIA's assembler takes the PTX of every kernel in the suite. That needs no GPU.
+//! NVIDIA's assembler takes the PTX of every kernel in the suite. That needs no GPU. The cases
+//! outside the sample are a soak.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -35,6 +36,7 @@ pub fn trials() -> Vec<Trial> {
             assemble(&ptxas, case.name(), &kernels)?;
             Ok(Completion::Completed)
         })
+        .with_ignored_flag(!crate::is_in_the_sample(case))
     };
     // It takes long, and has only the kernels of the case with fewer rounds.
     let is_repeat = |case: &&isokern_conformance::Case| case.name().contains("ten_thousand_rounds");
