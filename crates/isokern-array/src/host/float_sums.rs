@@ -83,9 +83,20 @@ impl<F: Real> Total<F> {
 fn scan_share<F: Real>(
     values: &[F],
     (carry, is_exclusive): (F, bool),
-    [Room(staged), Room(results)]: &mut [Room<F>; 2],
+    [Room(staged), Room(results)]: [&mut Room<F>; 2],
     mut meanwhile: impl FnMut(usize),
 ) -> F {
+    #[cfg(target_arch = "x86_64")]
+    if let (4, Ok(values)) = (size_of::<F>(), bytemuck::cast_slice(values).try_into())
+        && is_x86_feature_detected!("avx2")
+    {
+        let results = bytemuck::cast_slice_mut(results).first_chunk_mut().expect("it has room");
+        let carry = (bytemuck::cast(carry), is_exclusive);
+        // SAFETY: the processor has it.
+        return bytemuck::cast(unsafe {
+            super::transposed::scan_share(values, carry, results, meanwhile)
+        });
+    }
     let values = if values.len() == F::SHARE {
         values
     } else {
@@ -144,7 +155,7 @@ impl<F: Real> Carries<F> {
         self.totals.extend_from_slice(totals);
         let share = &self.totals[self.totals.len() - totals.len() - skipped..];
         let carry = self.carry + self.earlier_shares;
-        let total = vectorized(|| scan_share(share, (carry, false), &mut self.rooms, |_| ()));
+        let total = vectorized(|| scan_share(share, (carry, false), self.rooms.each_mut(), |_| ()));
         totals.copy_from_slice(&self.rooms[1].0[skipped..share.len()]);
         if share.len() == F::SHARE {
             self.earlier_shares = self.earlier_shares + total;
@@ -211,7 +222,18 @@ impl<F: Real> Sums<F> {
         carries: OfTiles<F>,
         next: Range<usize>,
     ) -> OfTiles<F> {
-        let (mut rooms, mut totals) = ([Room::new(), Room::new()], [F::nothing(); _]);
+        let (mut rooms, mut totals) = ([(); 3].map(|()| Room::new()), [F::nothing(); _]);
+        let [staged, mut results, mut waiting] = rooms.each_mut();
+        // Where the waiting results belong. Streaming them is spread over the next share.
+        let mut unwritten: Option<*mut F> = None;
+        let (lines, per_line) = (F::SHARE * size_of::<F>() / LINE, LINE / size_of::<F>());
+        let write_line = |Room(from): &Room<F>, to: Option<*mut F>, line: usize| {
+            let at = line * per_line;
+            // SAFETY: a whole share is whole lines, and the caller's.
+            to.inspect(|to| unsafe {
+                stream(from.as_ptr().add(at).cast(), to.add(at).cast(), LINE)
+            });
+        };
         let share_of = |block: &Range<usize>, skipped: usize| {
             let start = block.end.min(block.start + skipped);
             // SAFETY: it is part of one of the caller's ranges.
@@ -228,25 +250,31 @@ impl<F: Real> Sums<F> {
                     continue;
                 }
                 let ahead = later.as_ptr().wrapping_byte_add(BYTES_AHEAD);
-                let fetch = |lane: usize| {
-                    for at in (0..F::PER_ITEM).step_by(LINE / size_of::<F>()) {
-                        prefetch(ahead.wrapping_add(lane * F::PER_ITEM + at));
-                    }
-                };
-                let (count, carry) = (values.len(), carries[tile] + earlier_shares);
-                earlier_shares = earlier_shares
-                    + scan_share(values, (carry, self.is_exclusive), &mut rooms, fetch);
-                let (from, to) = (rooms[1].0.as_ptr(), self.output.at(own.start + skipped));
-                // SAFETY: the share is the caller's, and no longer read. A whole one is whole lines.
-                unsafe {
-                    match self.streams && count == F::SHARE {
-                        true => stream(from.cast(), to.cast(), F::SHARE * size_of::<F>()),
-                        false => to.copy_from_nonoverlapping(from, count),
-                    }
+                let (to, carry) =
+                    (unwritten.take(), (carries[tile] + earlier_shares, self.is_exclusive));
+                let total = scan_share(
+                    values,
+                    carry,
+                    [staged, results],
+                    #[inline(always)]
+                    |lane| {
+                        for line in (lane..lines).step_by(LANES) {
+                            prefetch(ahead.wrapping_add(line * per_line));
+                            write_line(waiting, to, line);
+                        }
+                    },
+                );
+                earlier_shares = earlier_shares + total;
+                let (to, count) = (self.output.at(own.start + skipped), values.len());
+                match self.streams && count == F::SHARE {
+                    true => (unwritten, results, waiting) = (Some(to), waiting, results),
+                    // SAFETY: the share is the caller's, and no longer read.
+                    false => unsafe { to.copy_from_nonoverlapping(results.0.as_ptr(), count) },
                 }
             }
             totals[tile] = total.finish();
         }
+        (0..lines).for_each(|line| write_line(waiting, unwritten, line));
         end_streaming();
         totals
     }

@@ -11,6 +11,8 @@ mod one_pass;
 mod sort;
 pub(crate) mod stockham;
 mod sums;
+#[cfg(target_arch = "x86_64")]
+mod transposed;
 
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;
