@@ -14,6 +14,8 @@ mod portable;
 mod ptx;
 mod seeded;
 mod spirv;
+mod swapped;
+mod views;
 
 use std::process::ExitCode;
 
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
     let mut trials = device_trials();
     trials.extend(case_trials());
     trials.extend(arrays::trials());
+    trials.extend(swapped::trials());
     trials.extend(numerics::trials());
     trials.extend(seeded::trials());
     trials.extend(lowering::trials());
