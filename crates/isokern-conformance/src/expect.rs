@@ -1,4 +1,4 @@
-//! Comparisons that say where a long result first went wrong.
+//! Assertions about errors, and comparisons that say where a long result first went wrong.
 
 use std::fmt::Debug;
 
@@ -42,4 +42,11 @@ pub fn fault_of<T>(result: Result<T>) -> Fault {
     let Err(error) = result else { panic!("expected a fault, but there was no error") };
     let Some(fault) = error.fault() else { panic!("expected a fault, but found: {error}") };
     fault.clone()
+}
+
+/// The call gave an error that is no fault, and has this phrase.
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, phrase: &str) {
+    let error = result.err().unwrap_or_else(|| panic!("there was no error to say {phrase:?}"));
+    assert!(error.fault().is_none() && error.to_string().contains(phrase), "{error}");
 }

@@ -4,6 +4,7 @@ use isokern::field::{Field, FieldMut, Layout, Tree};
 use isokern::graph::{Bindings, Graph, GraphGrid, Kernel, Operand};
 
 use super::prelude::*;
+use crate::expect::assert_refused;
 
 #[kernel]
 pub(super) fn scale_add(y: &mut [i32], x: &[i32], a: i32) {
@@ -251,12 +252,6 @@ fn replays_keep_their_order_across_queues_and_threads(queue: &Queue) -> Result<(
     })?;
     assert_same(&queue.download(&y)?, [270; 64]);
     Ok(())
-}
-
-#[track_caller]
-pub(super) fn assert_refused<T>(result: Result<T>, phrase: &str) {
-    let error = result.err().unwrap_or_else(|| panic!("there was no error to say {phrase:?}"));
-    assert!(error.fault().is_none() && error.to_string().contains(phrase), "{error}");
 }
 
 fn a_graph_is_checked_when_it_is_built(_: &Queue) -> Result<()> {

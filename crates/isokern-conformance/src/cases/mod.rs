@@ -38,7 +38,7 @@ mod prelude {
     pub use isokern::{Capability, ErrorKind, Event, FaultKind, Queue, Result};
 
     pub use crate::cannot_run;
-    pub use crate::expect::*;
+    pub use crate::expect::{assert_same, assert_same_floats, fault_of};
     pub use crate::lacking::has;
 }
 

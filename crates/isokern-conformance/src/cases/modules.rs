@@ -4,8 +4,9 @@ use isokern::field::Tree;
 use isokern::graph::Bindings;
 use isokern::module::{Module, ModuleBuilder, Target};
 
-use super::graphs::{assert_refused, blocks, chain, harvest, scale_add};
+use super::graphs::{blocks, chain, harvest, scale_add};
 use super::prelude::*;
+use crate::expect::assert_refused;
 
 #[global]
 static LAUNCHES: Atomic<u32> = 40;

@@ -10,6 +10,7 @@ use isokern_runtime::Grid;
 use isokern_runtime::launch::{Argument, Kernel};
 
 use super::prelude::*;
+use crate::agree::all_pairs;
 
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
@@ -193,8 +194,7 @@ fn kernel_for(ty: Type, forms: &[Form]) -> Result<Kernel> {
 fn compare_all(queue: &Queue, ty: Type, forms: &[Form], operands: &[u64]) -> Result<()> {
     let can_run = |form: &Form| form.result != Type::F64 || has(queue, Capability::F64);
     let forms = &Vec::from_iter(forms.iter().copied().filter(can_run));
-    let pairs: Vec<_> =
-        operands.iter().flat_map(|&x| operands.iter().map(move |&y| [x, y])).collect();
+    let pairs = all_pairs(operands);
     let (input, mut output) =
         (queue.upload(&pairs)?, queue.zeros::<u64>(pairs.len() * forms.len())?);
     let arguments = [Argument::buffer(&input), Argument::buffer_mut(&mut output)];

@@ -14,13 +14,7 @@ pub fn trials() -> Vec<Trial> {
         ("a_full_log_counts_what_it_lost", a_full_log_counts_what_it_lost),
         ("float_atomics_keep_their_results", float_atomics_keep_their_results),
     ];
-    let trial = |(name, test): (&str, fn())| {
-        Trial::test(format!("lowering::{name}"), move || {
-            test();
-            Ok(())
-        })
-    };
-    tests.map(trial).into()
+    tests.map(|test| crate::plain_trial("lowering", test)).into()
 }
 
 const GEOMETRY: Geometry = Geometry { group_size: [4, 2, 1], items: [8, 4, 2], shared_bytes: 0 };

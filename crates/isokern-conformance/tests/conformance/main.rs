@@ -46,6 +46,20 @@ fn present() -> impl Iterator<Item = (String, Device)> {
     testing::candidates().into_iter().filter_map(|(label, device)| Some((label, device.ok()?)))
 }
 
+/// A test that needs no device, and fails by a panic.
+fn plain_trial(topic: &str, (name, test): (&str, fn())) -> Trial {
+    Trial::test(format!("{topic}::{name}"), move || {
+        test();
+        Ok(())
+    })
+}
+
+/// How many times its routine share of seeds a test takes.
+fn soak_rounds() -> u64 {
+    let parse = |text: String| text.parse().expect("ISOKERN_TEST_SOAK is a number of rounds");
+    std::env::var("ISOKERN_TEST_SOAK").map_or(1, parse)
+}
+
 /// Between them, these run each kernel of the arrays' library.
 const ARRAY_SAMPLE: &[&str] = &[
     "expressions::operators",

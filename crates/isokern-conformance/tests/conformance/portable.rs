@@ -19,13 +19,7 @@ pub fn trials() -> Vec<Trial> {
         ("polling_around_a_shuffle_is_refused", polling_around_a_shuffle_is_refused),
         ("an_interface_survives_the_cache", an_interface_survives_the_cache),
     ];
-    let trial = |(name, test): (&str, fn())| {
-        Trial::test(format!("portable::{name}"), move || {
-            test();
-            Ok(())
-        })
-    };
-    tests.map(trial).into()
+    tests.map(|test| crate::plain_trial("portable", test)).into()
 }
 
 fn generated_kernels_keep_their_meaning() {
@@ -78,7 +72,6 @@ fn awkward(random: &mut Random, fraction: u32, width: u32) -> u64 {
 }
 
 fn division_roots_and_fma_are_exact() {
-    let rounds = std::env::var("ISOKERN_TEST_SOAK").map_or(1, |text| text.parse().unwrap());
     let fused = FloatFeatures { fused: true, ..FloatFeatures::LEAST };
     let devices = [
         Features::LEAST,
@@ -113,7 +106,7 @@ fn division_roots_and_fma_are_exact() {
             }
         };
     }
-    for seed in 0..rounds {
+    for seed in 0..crate::soak_rounds() {
         compare!(f32, seed);
         compare!(f64, seed);
     }

@@ -8,12 +8,7 @@ use isokern_ir::{Binary, Op};
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |name: &str, test: fn()| {
-        Trial::test(format!("seeded::{name}"), move || {
-            test();
-            Ok(())
-        })
-    };
+    let trial = |name: &str, test: fn()| crate::plain_trial("seeded", (name, test));
     vec![
         trial("inlining_keeps_the_meaning", || agrees(Tuning::unoptimized(), 1000)),
         trial("optimising_for_cpus_keeps_the_meaning", || agrees(Tuning::cpu(), 2000)),

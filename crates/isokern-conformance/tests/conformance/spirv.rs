@@ -78,8 +78,7 @@ fn the_cases_are_valid_for_a_gpu() -> Result {
 }
 
 fn generated_kernels_are_valid() -> Result {
-    let rounds = std::env::var("ISOKERN_TEST_SOAK").map_or(1, |text| text.parse().unwrap());
-    for seed in 5000..5000 + 30 * rounds {
+    for seed in 5000..5000 + 30 * crate::soak_rounds() {
         let sample = Sample::new(seed);
         let group_size = sample.geometry.group_size;
         let shape = Specialization { group_size, ragged: sample.geometry.ragged(), disjoint: true };

@@ -58,10 +58,9 @@ impl Change {
 
 /// Reads each view, reduces it, and then assigns it from a reversal of itself.
 pub fn views_agree_with_ndarray(queue: &Queue) -> Result<()> {
-    let rounds = std::env::var("ISOKERN_TEST_SOAK").map_or(1, |text| text.parse().unwrap());
     // Most chains need kernels of their own, which only the interpreter makes quickly.
     let chains = if queue.device().is_native() { 4 } else { 200 };
-    for seed in 0..rounds * chains {
+    for seed in 0..crate::soak_rounds() * chains {
         let random = &mut Random(seed);
         let mut shape = Vec::from_iter((0..=below(random, 4)).map(|_| 1 + below(random, 5)));
         let long = below(random, shape.len());

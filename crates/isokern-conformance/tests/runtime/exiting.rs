@@ -123,7 +123,6 @@ fn ending_during_a_background_compilation_is_clean(device: &Device) -> Result {
 
 fn compiling_goes_on_after_the_thread_that_asked_has_ended(device: &Device) -> Result {
     let ask = || KERNELS[..3].iter().map(|kernel| (kernel.compile)(device)).collect::<Vec<_>>();
-    let device = device.clone();
     let compilations = thread::scope(|scope| scope.spawn(ask).join()).expect("it does not panic");
     compilations.iter().try_for_each(isokern::Compilation::wait)?;
     (KERNELS[3].run)(&device.queue()?)

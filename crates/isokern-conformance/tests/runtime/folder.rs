@@ -1,24 +1,16 @@
 //! A temporary folder.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::path::Path;
 use std::{fs, io};
 
+use tempfile::TempDir;
+
 /// Empty at first, and removed when this drops.
-pub struct Folder(PathBuf);
+pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> io::Result<Self> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        loop {
-            let name =
-                format!("isokern-test-{}-{}", std::process::id(), MADE.fetch_add(1, Relaxed));
-            let path = std::env::temp_dir().join(name);
-            match fs::create_dir(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                made => return made.map(|()| Self(path)),
-            }
-        }
+        TempDir::with_prefix("isokern-test-").map(Self)
     }
 
     /// The names of what it holds, in order.
@@ -35,18 +27,12 @@ impl std::ops::Deref for Folder {
     type Target = Path;
 
     fn deref(&self) -> &Path {
-        &self.0
+        self.0.path()
     }
 }
 
 impl AsRef<Path> for Folder {
     fn as_ref(&self) -> &Path {
         self
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        _ = fs::remove_dir_all(&self.0);
     }
 }

@@ -10,6 +10,7 @@ mod child;
 #[path = "../common/mod.rs"]
 mod common;
 mod folder;
+mod log;
 
 mod arrays;
 mod backlog;
@@ -26,7 +27,6 @@ mod harness;
 mod idle;
 mod language;
 mod lifetime;
-mod log;
 mod modules;
 mod native;
 mod opencl;

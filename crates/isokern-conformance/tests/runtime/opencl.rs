@@ -8,7 +8,7 @@ use crate::compiling::KERNELS;
 use crate::folder::Folder;
 use crate::prelude::*;
 
-fn opencl() -> Device {
+pub fn opencl() -> Device {
     Device::select("opencl").unwrap_or_else(|error| cannot_run(error))
 }
 

@@ -1,6 +1,7 @@
 //! Faults and refusals, each of which says what to change.
 
 use super::prelude::*;
+use crate::expect::assert_refused;
 
 #[kernel]
 fn write_row(mut x: FieldMut<i32, 2>, first: [i32; 2]) {
@@ -54,12 +55,6 @@ fn an_exhausted_pool_faults_and_then_grows_up_to_its_limit(queue: &Queue) -> Res
     write_row::launch(queue, Grid::items(30), &mut x, [0, 200])?;
     assert_eq!(x.values()?.sum()?, 15 * 31);
     Ok(())
-}
-
-#[track_caller]
-fn assert_refused<T>(result: Result<T>, phrase: &str) {
-    let error = result.err().unwrap_or_else(|| panic!("there was no error to say {phrase:?}"));
-    assert!(error.fault().is_none() && error.to_string().contains(phrase), "{error}");
 }
 
 fn an_invalid_layout_is_refused_when_it_is_built(queue: &Queue) -> Result<()> {

@@ -7,6 +7,7 @@ use isokern::native::{Argument, Kernel, Source};
 use isokern::{Backend, ErrorKind};
 use isokern_codegen::spirv::Shader;
 
+use crate::opencl::opencl;
 use crate::prelude::*;
 
 const PTX: &str = include_str!("scale.ptx");
@@ -179,10 +180,6 @@ fn bad_code_is_an_error() -> Result {
         assert!(error.contains(expected) && !error.contains("ISOKERN_DUMP"), "{error}");
         Ok(())
     })
-}
-
-fn opencl() -> Device {
-    Device::select("opencl").unwrap_or_else(|error| cannot_run(error))
 }
 
 fn a_value_of_a_named_type_must_have_its_size() -> Result {
