@@ -6,9 +6,6 @@ use isokern_ir::{
 };
 use isokern_runtime::{Capability, Device};
 
-use super::{Sample, generate};
-use crate::seeded::choices::Choices;
-
 /// What a sample may use. A seed gives another kernel for other abilities.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Abilities {
@@ -18,12 +15,6 @@ pub struct Abilities {
 }
 
 type Code<'a> = Builder<&'a mut Function>;
-
-impl Sample {
-    pub fn within(seed: u64, abilities: &Abilities) -> Self {
-        generate(Choices::seeded(seed), abilities).0
-    }
-}
 
 impl Abilities {
     pub const ALL: Self = Self { lacking: Vec::new(), group_items: 1024, shared_bytes: 24 << 10 };

@@ -6,7 +6,7 @@ use isokern_ir::lower::Support;
 use isokern_ir::lower::portable::{Features, FloatFeatures};
 use isokern_ir::{Constant, Geometry, Module};
 
-use super::{MAX_ITEMS, edge, effect, generate};
+use super::{Abilities, MAX_ITEMS, edge, effect, generate};
 use crate::seeded::choices::{Choices, Random};
 
 /// Its parameters are the input, the output, the output again if `overlapping`, and the scalars.
@@ -24,7 +24,11 @@ pub struct Sample {
 
 impl Sample {
     pub fn new(seed: u64) -> Self {
-        generate(Choices::seeded(seed), &super::Abilities::ALL).0
+        Self::within(seed, &Abilities::ALL)
+    }
+
+    pub fn within(seed: u64, abilities: &Abilities) -> Self {
+        generate(Choices::seeded(seed), abilities).0
     }
 
     pub fn input(&self) -> Vec<u64> {

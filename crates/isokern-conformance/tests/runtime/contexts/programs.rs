@@ -9,17 +9,16 @@ use isokern::prelude::*;
 use isokern::sparse::SparseMatrix;
 use isokern::stencil::{Border, Window};
 use isokern::{ArrayViewMut, Result};
+use isokern_conformance::seeded::Random;
 
 const MOST_ELEMENTS: usize = 13_000;
 const STEPS: usize = 4;
 
-struct Dice(u64);
+struct Dice(Random);
 
 impl Dice {
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 33) as usize % bound.max(1)
+        (self.0.word() >> 33) as usize % bound.max(1)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -108,7 +107,7 @@ macro_rules! apply {
 
 /// Runs the seed's program on one queue, and on the context with weights that the seed chooses too.
 pub fn assert_agrees(context: &Context, alone: &Queue, seed: u64) -> Result<()> {
-    let context = context.with_weights(&Dice(!seed).weights(context.weights().len()))?;
+    let context = context.with_weights(&Dice(Random(!seed)).weights(context.weights().len()))?;
     let (expected, found) = (log_of(alone, seed), log_of(&context, seed));
     let same = expected.iter().zip(&found).take_while(|(a, b)| a == b).count();
     assert!(
@@ -123,7 +122,7 @@ pub fn assert_agrees(context: &Context, alone: &Queue, seed: u64) -> Result<()> 
 
 /// What was done, and digests of what that gave.
 fn log_of(queue: &Queue, seed: u64) -> Vec<String> {
-    let mut program = Program { queue, dice: Dice(seed << 20), log: Vec::new() };
+    let mut program = Program { queue, dice: Dice(Random(seed << 20)), log: Vec::new() };
     if let Err(why) = program.run().and_then(|()| queue.wait()) {
         program.log.push(format!("error: {why}"));
     }
