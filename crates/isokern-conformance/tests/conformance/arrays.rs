@@ -103,10 +103,15 @@ fn elements_too_large_for_a_tile_scan(queue: &Queue) -> Result<()> {
     });
     let row = |at: u32, last: u32| std::array::from_fn(|k| if k == 31 { last } else { at });
     let rows = Array::<Wide>::from_vec(queue, (0..100).map(|at| row(at, 1)).collect())?;
-    let mut counted = Array::from_elem(queue, 100, [0; 32])?;
-    // That asks for a GPU's form on all but `check`.
-    with_swapped_forms(|| inclusive_scan(queue, &rows, &mut counted, count))?;
-    assert_eq!(counted.to_vec()?, Vec::from_iter((0..100).map(|at| row(at, at + 1))));
+    let scan = || -> Result<_> {
+        let mut counted = Array::from_elem(queue, 100, [0; 32])?;
+        inclusive_scan(queue, &rows, &mut counted, count)?;
+        counted.to_vec()
+    };
+    // Only a GPU's form has such tiles, and a processor gets that by a swap.
+    for counted in [scan()?, with_swapped_forms(scan)?] {
+        assert_eq!(counted, Vec::from_iter((0..100).map(|at| row(at, at + 1))));
+    }
     Ok(())
 }
 
