@@ -65,7 +65,11 @@ fn the_cases_are_valid_for_a_gpu() -> Result {
     let mut with_sub_groups = 0;
     for case in isokern_conformance::cases().filter(|case| is_wanted(case.name())) {
         let device = crate::recorder_for(case).map_err(|error| error.to_string())?;
-        for it in case.kernels(&device).1 {
+        let (verdict, kernels) = case.kernels(&device);
+        if !matches!(verdict, Verdict::Passed | Verdict::NotRun(_)) {
+            return Err(format!("{}: {verdict:?}", case.name()));
+        }
+        for it in kernels {
             let prepared = prepare(&it.module, it.kernel, &it.specialization, &Tuning::gpu());
             // Some wait around a sub-group operation in a group that has no whole sub-groups.
             let Some(module) = emit(&prepared, &MOST, 32) else { continue };
