@@ -1,4 +1,4 @@
-//! Copies, and launches over parts of buffers.
+//! Writes and fills of parts of buffers, and what a new buffer holds.
 
 use super::prelude::*;
 

@@ -34,7 +34,7 @@ impl Model {
         if self.normalized { sampler.normalized() } else { sampler }
     }
 
-    /// The specification's "wrapping operation". `None` is the border.
+    /// The Vulkan specification's "wrapping operation". `None` is the border.
     fn wrap(address: Address, i: i64, size: i64) -> Option<i64> {
         let mirror = |n: i64| if n >= 0 { n } else { -(1 + n) };
         match address {

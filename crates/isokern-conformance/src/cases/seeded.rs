@@ -23,7 +23,8 @@ fn generated_kernels_may_need_a_wide_division(queue: &Queue) -> Result<()> {
     agree(queue, 359_166..359_167)
 }
 
-/// NVIDIA's assembler would leave a warp split after an unused vote in this one's loop, which then never ends.
+/// Without a warp sync, NVIDIA's assembler leaves a warp split after an unused vote in this one's
+/// loop, which then never ends.
 fn generated_kernels_may_ignore_a_shuffle_of_half_a_sub_group(queue: &Queue) -> Result<()> {
     agree(queue, 901_476..901_477)
 }

@@ -34,7 +34,9 @@ pub fn read(bodies: &[Vec<u8>; 2], dice: &mut Choices) -> bool {
         let error = kernel.__code(None).err().map(|error| error.to_string());
         assert!(error.as_ref().is_none_or(|error| !error.contains("a bug")), "{error:?}");
     }
-    !format!("{module:?}").is_empty()
+    // Showing it must not panic either.
+    _ = format!("{module:?}");
+    true
 }
 
 fn mutate(bytes: &mut Vec<u8>, dice: &mut Choices) {

@@ -19,7 +19,8 @@ use libtest_mimic::Trial;
 
 use crate::clean::is_planted;
 
-/// The topics with barriers or atomics, and whether they are quick enough for a routine run.
+/// The topics that are mutated, and whether they are quick enough for a routine run. `fields`,
+/// `graphs` and `modules` also have barriers or atomics, and are not.
 const TOPICS: &[(&str, bool)] = &[
     ("arithmetic", false),
     ("arrays", false),
@@ -45,7 +46,7 @@ const SEEDS: u64 = 3;
 /// The name of the threads whose panics are expected.
 const MUTATED: &str = "mutated";
 
-/// A case, or else the benchmarks and examples.
+/// A case, or else the kernels of [`others`].
 type Subject = Option<&'static Case>;
 
 /// A function's name after its file's, and a place in it.

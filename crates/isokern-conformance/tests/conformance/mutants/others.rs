@@ -1,5 +1,5 @@
-//! Launches the kernels of the benchmarks and examples that order anything. Only the histogram's
-//! result is looked at, since it alone can be wrong without a race.
+//! Launches the example `sum_of_squares`, and those of the `kernels` benchmarks that order anything.
+//! Only the histogram's result is looked at, since it alone can be wrong without a race.
 
 use isokern::prelude::*;
 use isokern::{Queue, Result};
