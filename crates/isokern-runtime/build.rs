@@ -9,5 +9,6 @@ fn main() -> std::io::Result<()> {
     let output = Command::new(rustc).args(["--print", "sysroot"]).output();
     let sysroot = output.ok().and_then(|output| String::from_utf8(output.stdout).ok());
     println!("cargo::rustc-env=ISOKERN_BUILD_SYSROOT={}", sysroot.unwrap_or_default().trim());
-    isokern_fingerprint::export(&["src/cache", "src/compile", "src/cpu", "src/cuda"])
+    let folders = ["src/cache", "src/compile", "src/cpu", "src/cuda", "src/opencl", "src/vulkan"];
+    isokern_fingerprint::export(&folders)
 }

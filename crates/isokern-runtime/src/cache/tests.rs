@@ -47,6 +47,14 @@ fn numbers_that_run_together_have_different_digests() {
 }
 
 #[test]
+fn the_fingerprint_covers_each_back_end_that_compiles() {
+    for backend in crate::Backend::ALL.iter().filter(|&&it| it != crate::Backend::Check) {
+        let folder = format!("\"src/{backend}\"");
+        assert!(include_str!("../../build.rs").contains(&folder), "build.rs omits {folder}");
+    }
+}
+
+#[test]
 fn only_the_same_toolchain_is_served_unless_there_is_none() -> io::Result<()> {
     let Scratch(cache) = &Scratch::new("toolchains");
     cache.put(&key(1), b"code")?;
