@@ -62,11 +62,12 @@ fn threads_share_queues_an_input_and_the_parts_of_an_output() {
 fn more_launches_than_a_stream_holds_need_no_wait() {
     on_each_device(|queue| {
         let (mut a, mut b) = (queue.zeros(1)?, queue.zeros(1)?);
-        for _ in 0..1100 {
+        let launches = crate::driver::MAX_QUEUED as u32 + 50;
+        for _ in 0..launches {
             increment(queue, &a, &mut b)?;
             std::mem::swap(&mut a, &mut b);
         }
-        assert_eq!(queue.download(&a)?, [1100]);
+        assert_eq!(queue.download(&a)?, [launches]);
         Ok(())
     });
 }
