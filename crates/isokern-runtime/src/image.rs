@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use isokern_lang::__private::element_count;
 use isokern_lang::image::{MAX_EXTENT, Texel};
 
-use crate::argument::{BufferView, BufferViewMut};
+use crate::buffer::{BufferView, BufferViewMut};
 use crate::{Buffer, BufferSlice, Error, ErrorKind, Grid, Queue, Result};
 
 /// Texels of format `T` along `D` axes, from 1 to 3, in a device's memory.

@@ -8,6 +8,7 @@ mod reinterpret;
 mod slice;
 mod split;
 pub(crate) mod untyped;
+mod view;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -17,6 +18,7 @@ pub(crate) use allocation::{Access, Bytes, WeakBytes};
 pub use kind::MemoryKind;
 pub(crate) use marks::{Failure, overlap};
 pub use slice::BufferSlice;
+pub use view::{BufferView, BufferViewMut};
 
 use crate::driver::Memory;
 use crate::pool::{Lease, Purpose};
