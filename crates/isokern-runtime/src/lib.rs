@@ -20,7 +20,7 @@ mod error;
 mod fault;
 pub mod global;
 mod grid;
-pub mod host;
+mod host;
 mod image;
 mod interpreter;
 pub mod launch;

@@ -6,7 +6,7 @@ use isokern_ir::Geometry;
 use isokern_lang::__private::Recipe;
 
 pub use crate::buffer::untyped::Untyped;
-pub use crate::compile::ready;
+pub use crate::compile::{ready, run_passes};
 pub use crate::cpu::{HostFunction, Threads};
 use crate::grid::Shape;
 pub use crate::launch::{Argument, FieldArgument, Kernel};
@@ -19,13 +19,6 @@ use crate::{Backend, Device, Error, ErrorKind, Event, Grid, Queue, Result};
 
 pub fn error(kind: ErrorKind, message: String) -> Error {
     Error::new(kind, message)
-}
-
-/// Runs passes, which recurse as deep as regions nest, and must not take the process down.
-pub fn run_passes<T: Send>(passes: impl Fn() -> Result<T> + Sync) -> Result<T> {
-    crate::sync::catch_panic(|| crate::compile::on_a_deep_stack(&passes)).map_err(|panic| {
-        error(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}"))
-    })?
 }
 
 /// How many items a grid has, roughly, or `None` if it is [`Grid::active`].

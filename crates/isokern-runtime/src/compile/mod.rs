@@ -20,6 +20,7 @@ use isokern_ir::passes::prepare;
 use isokern_ir::{Module, Specialization};
 pub(crate) use remember::remember;
 pub(crate) use stack::on_a_deep_stack;
+pub use stack::run_passes;
 use tracing::{debug, info, info_span};
 
 use crate::cache::{Cache, Key};

@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex, Weak};
 use isokern_codegen::cpu::Target;
 use isokern_ir::{Module, Specialization};
 
-use super::{Compiler, exit, on_a_deep_stack};
+use super::{Compiler, exit, run_passes};
 use crate::cache::{ISOKERN, digest};
-use crate::sync::{catch_panic, lock};
-use crate::{Error, ErrorKind, Result};
+use crate::sync::lock;
+use crate::{Error, Result};
 
 /// The target of code for every NVIDIA GPU.
 pub const PTX: &str = "ptx";
@@ -147,10 +147,7 @@ impl Rehearsed {
             Some(level) => exit::keep_out(|| crate::cpu::translate_for(level, prepare)),
             None => crate::cuda::translate_to_ptx(prepare),
         };
-        let bytes = catch_panic(|| on_a_deep_stack(&translate)).unwrap_or_else(|panic| {
-            Err(Error::new(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}")))
-        });
-        let bytes = bytes.map_err(|error| {
+        let bytes = run_passes(translate).map_err(|error| {
             Error::new(error.kind(), format!("cannot compile `{kernel}` for {target}: {error}"))
         })?;
         let source = digest(&(&**module, self.kernel));

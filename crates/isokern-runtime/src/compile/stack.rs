@@ -5,6 +5,9 @@
 use std::cell::Cell;
 use std::thread::{self, Builder};
 
+use crate::sync::catch_panic;
+use crate::{Error, ErrorKind, Result};
+
 const STACK_BYTES: usize = 64 << 20;
 
 thread_local!(static IS_DEEP: Cell<bool> = const { Cell::new(false) });
@@ -27,6 +30,13 @@ pub(crate) fn on_a_deep_stack<T: Send>(work: &(impl Fn() -> T + Sync)) -> T {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(_) => work(),
     })
+}
+
+/// Runs passes on a deep stack, and turns a panic into an error.
+pub fn run_passes<T: Send>(passes: impl Fn() -> Result<T> + Sync) -> Result<T> {
+    catch_panic(|| on_a_deep_stack(&passes)).map_err(|panic| {
+        Error::new(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}"))
+    })?
 }
 
 pub(super) fn spawn_deep(work: fn()) -> std::io::Result<()> {

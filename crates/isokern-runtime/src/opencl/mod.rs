@@ -17,7 +17,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use self::api::{Api, Handle, Status, SvmApi};
 use self::context::Context;
@@ -25,7 +25,7 @@ use self::facts::{Facts, Subject};
 use crate::compile::exit;
 use crate::driver::{Code, Compiler, Description, Discovery, Driver, Found, Memory, Stream};
 use crate::native::Source;
-use crate::sync::lock;
+use crate::sync::OnceMap;
 use crate::system::signals;
 use crate::{MemoryKind, Result};
 
@@ -112,8 +112,7 @@ struct OpenClDriver {
     /// A hash of all that the source and the binary depend on, but the driver's version.
     target: String,
     /// Opened on first use: on a GPU that takes a fraction of a second and hundreds of megabytes.
-    context: OnceLock<&'static Context>,
-    opening: Mutex<()>,
+    context: OnceMap<(), &'static Context>,
 }
 
 impl OpenClDriver {
@@ -130,21 +129,16 @@ impl OpenClDriver {
         };
         let all = blake3::hash(format!("{name} {features:?} {dialect:?} {options}").as_bytes());
         let target = format!("opencl-{}", &all.to_hex()[..16]);
-        Self { hardware, description, target, context: OnceLock::new(), opening: Mutex::new(()) }
+        Self { hardware, description, target, context: OnceMap::new() }
     }
 
     fn context(&self) -> Result<&'static Context> {
-        if let Some(context) = self.context.get() {
-            return Ok(context);
-        }
-        // A failure is not remembered.
-        let _alone = lock(&self.opening);
-        if let Some(context) = self.context.get() {
-            return Ok(context);
-        }
-        let context = signals::keeping_handlers(|| Context::open(self.hardware))?;
-        exit::renew_handler();
-        Ok(self.context.get_or_init(|| Box::leak(Box::new(context))))
+        let open = || {
+            let context = signals::keeping_handlers(|| Context::open(self.hardware))?;
+            exit::renew_handler();
+            Ok(&*Box::leak(Box::new(context)))
+        };
+        self.context.get_or_make((), open).copied()
     }
 }
 
@@ -189,6 +183,6 @@ impl Driver for OpenClDriver {
     }
 
     fn health(&self) -> Result<()> {
-        self.context.get().map_or(Ok(()), |context| context.health())
+        self.context.get(()).map_or(Ok(()), |context| context.health())
     }
 }

@@ -1,7 +1,7 @@
 //! Copies between buffers, on one device or two.
 
 use std::ops::RangeBounds;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use isokern_lang::Element;
 
@@ -18,7 +18,7 @@ const PIECE: u64 = if cfg!(test) { 1000 } else { 16 << 20 };
 
 /// The queues of other devices that run one queue's copies where its own device cannot.
 #[derive(Default)]
-pub(crate) struct Helpers(Mutex<Vec<Arc<Queue>>>);
+pub(crate) struct Helpers(Mutex<Vec<Queue>>);
 
 impl Queue {
     /// Replaces the elements of `to` with those of `from`, which has as many, and returns at once.
@@ -138,7 +138,7 @@ impl Queue {
             (bytes.device() != self.device()).then(|| self.helper_on(bytes.device())).transpose()
         };
         let helpers = [helper(from)?, helper(to)?];
-        let queues = helpers.each_ref().map(|helper| helper.as_deref().unwrap_or(self));
+        let queues = helpers.each_ref().map(|helper| helper.as_ref().unwrap_or(self));
         // With two, one GPU can fill one while the other empties the other.
         let scratch = |_| queues[0].scratch(MemoryKind::Host, plan.bytes().min(PIECE));
         let between = plan.pieces(PIECE).take(2).map(scratch).collect::<Result<Vec<_>>>()?;
@@ -158,12 +158,12 @@ impl Queue {
     }
 
     /// A queue of another device, whose next work comes after all that this one has been given.
-    pub(super) fn helper_on(&self, device: &Device) -> Result<Arc<Queue>> {
+    pub(super) fn helper_on(&self, device: &Device) -> Result<Queue> {
         let known = lock(&self.helpers().0).iter().find(|queue| queue.device() == device).cloned();
         let helper = match known {
             Some(helper) => helper,
             None => {
-                let helper = Arc::new(device.queue()?);
+                let helper = device.queue()?;
                 lock(&self.helpers().0).push(helper.clone());
                 helper
             }

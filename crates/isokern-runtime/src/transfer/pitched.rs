@@ -52,7 +52,7 @@ pub unsafe fn copy(queue: &Queue, from: Pitched, to: Pitched, extent: [u64; 3]) 
         if side.device == *queue.device() {
             return copy(queue).map(drop);
         }
-        copy(&*queue.helper_on(&side.device)?)?.wait()
+        copy(&queue.helper_on(&side.device)?)?.wait()
     };
     match (&source, &target) {
         (Some(source), Some(target)) => queue.transfer(source, target, plan).map(drop),

@@ -1,7 +1,6 @@
 //! Copies a launch's memory to the host, by way of its stream.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use isokern_check::reference::{Block, Input, Inputs, Results, Window};
@@ -90,8 +89,7 @@ fn range(span: &Span<'_>) -> Range<u64> {
 
 /// Refuses a launch with so much memory that its copies could exhaust the host's.
 pub(super) fn admit_size(bytes: u64) -> Result<()> {
-    static MOST: OnceLock<u64> = OnceLock::new();
-    let most = *MOST.get_or_init(|| host::limits(1).memory_bytes / 16);
+    let most = host::memory_bytes() / 16;
     if bytes > most {
         let why = format!("it has {bytes} bytes of memory, and this host can compare {most}");
         return Err(Error::new(ErrorKind::OutOfMemory, why));
