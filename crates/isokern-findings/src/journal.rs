@@ -82,7 +82,7 @@ impl Journal {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts a launch before it runs, so that one which takes the process down is missed.
+    /// Counts a launch before it runs, so that one which crashes the process shows as unfinished.
     pub fn begin(&self) {
         let state = &mut *self.state();
         state.begun += 1;

@@ -162,7 +162,7 @@ impl dyn Code {
 }
 
 impl dyn Memory {
-    /// The driver's own type. A stream is only ever given memory from its own driver.
+    /// The driver's own type. A stream is only ever given memory of its own back end.
     pub fn downcast<T: Memory>(&self) -> &T {
         (self as &dyn Any).downcast_ref().expect("memory is used on the driver that allocated it")
     }
@@ -274,11 +274,12 @@ pub enum Place<'a> {
 ///
 /// # Safety of the methods
 ///
-/// Spans are not empty (but for a launch's arguments), and belong to this stream's driver. They,
-/// the host's memory and the code stay allocated until the command is known to be over. No other
-/// stream writes them meanwhile, nor reads what this one writes. A copy's sides do not overlap. A
-/// launch's code was compiled by this driver for a specialisation that holds, its arguments match
-/// the parameters, and it touches no memory outside them.
+/// Spans are not empty (but for a launch's arguments), and belong to this stream's driver, or in a
+/// copy to one that it [reaches](Driver::reaches). They, the host's memory and the code stay
+/// allocated until the command is known to be over. No other stream writes them meanwhile, nor
+/// reads what this one writes. A copy's sides do not overlap. A launch's code was compiled by this
+/// driver for a specialisation that holds, its arguments match the parameters, and it touches no
+/// memory outside them.
 #[expect(clippy::missing_safety_doc, reason = "stated once, for all the methods")]
 pub trait Stream: Any + Send + Sync {
     /// Comes before each command, if the driver has a [checker](Driver::checker).

@@ -40,7 +40,7 @@ pub struct Image<T, const D: usize> {
 impl<T: Texel, const D: usize> Image<T, D> {
     /// Gives a shape to a buffer that has exactly as many texels.
     pub fn from_buffer(shape: [usize; D], texels: Buffer<T>) -> Result<Self> {
-        expect(shape, texels.len(), 1, "texels")?;
+        checked_count(shape, texels.len(), 1, "texels")?;
         Ok(Self { texels, shape })
     }
 
@@ -86,7 +86,7 @@ impl Queue {
         shape: [usize; D],
         texels: &[T],
     ) -> Result<Image<T, D>> {
-        expect(shape, texels.len(), 1, "texels")?;
+        checked_count(shape, texels.len(), 1, "texels")?;
         Ok(Image { texels: self.upload(texels)?, shape })
     }
 
@@ -106,7 +106,7 @@ impl Queue {
         shape: [usize; D],
         bytes: &[u8],
     ) -> Result<Image<T, D>> {
-        let count = expect(shape, bytes.len(), size_of::<T>(), "bytes")?;
+        let count = checked_count(shape, bytes.len(), size_of::<T>(), "bytes")?;
         let mut texels = Buffer::<T>::allocate(self, crate::MemoryKind::Device, count)?;
         self.write(&mut texels.reinterpret_mut::<u8>()?, bytes)?;
         Ok(Image { texels, shape })
@@ -139,7 +139,7 @@ fn texel_count<const D: usize>(shape: [usize; D]) -> Result<usize> {
 }
 
 /// The number of texels, if there are `each` of the `given` units for every one.
-fn expect<const D: usize>(
+fn checked_count<const D: usize>(
     shape: [usize; D],
     given: usize,
     each: usize,

@@ -102,7 +102,8 @@ impl Device {
         limits: Limits,
     ) -> Self {
         let (warned, has_queues) = (Once::new(), Once::new());
-        let is_passing = driver.checker().is_some_and(|checker| checker.is_independent);
+        // A program may make thousands of these and none is dropped, so they keep no blocks.
+        let is_independent = driver.checker().is_some_and(|checker| checker.is_independent);
         Self(Box::leak(Box::new(Opened {
             backend,
             index,
@@ -111,7 +112,7 @@ impl Device {
             warning: warning.map_or_else(OnceLock::new, OnceLock::from),
             warned,
             has_queues,
-            pools: Pools::new(if is_passing { 0 } else { limits.memory_bytes }),
+            pools: Pools::new(if is_independent { 0 } else { limits.memory_bytes }),
         })))
     }
 
