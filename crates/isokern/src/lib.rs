@@ -41,6 +41,9 @@
 
 #![deny(missing_docs)]
 
+#[cfg(doctest)]
+mod guides;
+
 pub use isokern_array::{
     Array, ArrayViewMut, Context, Expr, Function, assign, function, random, s, select, zip,
 };
@@ -315,101 +318,6 @@ pub mod prelude {
     };
     pub use crate::{Constant, Global, constant, global};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
-pub struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/kernels.md")]
-pub struct KernelGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/devices.md")]
-pub struct DeviceGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/compiling.md")]
-pub struct CompilingGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/maths.md")]
-pub struct MathsGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/images.md")]
-pub struct ImageGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/queues.md")]
-pub struct QueueGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/cuda.md")]
-pub struct CudaGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/memory.md")]
-pub struct MemoryGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/checker.md")]
-pub struct CheckerGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/profiling.md")]
-pub struct ProfilingGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/native.md")]
-pub struct NativeGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/arrays.md")]
-pub struct ArrayGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/algorithms.md")]
-pub struct AlgorithmGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/fft.md")]
-pub struct FftGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/sparse.md")]
-pub struct SparseGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/stencils.md")]
-pub struct StencilGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/contexts.md")]
-pub struct ContextGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/fields.md")]
-pub struct FieldGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/graphs.md")]
-pub struct GraphGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/modules.md")]
-pub struct ModuleGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../macro-examples/kernel.md")]
-#[doc = include_str!("../macro-examples/func.md")]
-#[doc = include_str!("../macro-examples/global.md")]
-#[doc = include_str!("../macro-examples/constant.md")]
-#[doc = include_str!("../macro-examples/value.md")]
-#[doc = include_str!("../macro-examples/element.md")]
-#[doc = include_str!("../macro-examples/storable.md")]
-#[doc = include_str!("../macro-examples/arguments.md")]
-pub struct MacroExamples;
 
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
