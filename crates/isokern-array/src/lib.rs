@@ -19,6 +19,7 @@ mod matmul;
 mod npy;
 mod operands;
 mod plan;
+mod problem;
 pub mod random;
 mod reduce;
 mod replace;
@@ -48,7 +49,7 @@ pub use operands::{IntoExpr, Source, Target, Zip};
 pub use plan::with_swapped_forms;
 pub use reduce::reduce;
 #[doc(hidden)]
-pub use replace::write as replace_file;
+pub use replace::replace_file;
 pub use scan::{
     exclusive_scan, exclusive_scan_by_key, filter, inclusive_scan, inclusive_scan_by_key,
     partition, reduce_by_key, unique,

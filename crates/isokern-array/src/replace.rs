@@ -5,8 +5,16 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use isokern_runtime::library::error;
+use isokern_runtime::{ErrorKind, Result};
+
 /// Linux's limit.
 const MAX_LINKS: usize = 40;
+
+/// For the files of other crates. A reader, or a crash, finds the old file or the whole new one.
+pub fn replace_file(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    write(path, fill).map_err(|why| error(ErrorKind::Io, format!("cannot write {path:?}: {why}")))
+}
 
 /// Gives `path` the contents that `fill` writes.
 pub fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {

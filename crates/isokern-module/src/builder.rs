@@ -8,7 +8,7 @@ use isokern_field::Layout;
 use isokern_ir::signature::Source;
 use isokern_runtime::global::Copies;
 use isokern_runtime::library::{self, ready};
-use isokern_runtime::{Error, ErrorKind, Extent, Grid, Result};
+use isokern_runtime::{Error, Extent, Grid, Result};
 
 use crate::format::{Contents, SavedKernel, SavedLayout, SavedStep, Variable};
 use crate::kernel::Origin;
@@ -155,7 +155,6 @@ impl ModuleBuilder {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes()?);
         isokern_array::replace_file(path, |file| file.write_all(&bytes))
-            .map_err(|why| library::error(ErrorKind::Io, format!("cannot write {path:?}: {why}")))
     }
 
     /// For a compiler of C++.

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use isokern_lang::{Complex, Element, Storable, f16};
 use isokern_macros::on_arrays;
-use isokern_runtime::library::{Untyped, error};
-use isokern_runtime::{Error, ErrorKind, Queue, Result};
+use isokern_runtime::library::Untyped;
+use isokern_runtime::{Queue, Result};
 
 use super::shared_files;
-use crate::npy::{self, Dtype, Kind, Problem};
+use crate::npy::{self, Dtype, Kind};
+use crate::problem::{Problem, failure};
 use crate::spread::Team;
 use crate::tree::{self, Stored};
 use crate::{Array, Expr, shape};
@@ -59,17 +60,6 @@ elements!(Complex: Complex<f32>, Complex<f64>);
 
 pub(super) fn dtype<T: NpyElement>() -> Dtype {
     Dtype { kind: T::KIND, bytes: size_of::<T>() }
-}
-
-pub(crate) fn failure(verb: &str, path: &Path, problem: Problem) -> Error {
-    let (kind, why) = match problem {
-        Problem::Io(why) if why.kind() == std::io::ErrorKind::OutOfMemory => {
-            (ErrorKind::OutOfMemory, why.to_string())
-        }
-        Problem::Io(why) => (ErrorKind::Io, why.to_string()),
-        Problem::Invalid(why) => (ErrorKind::InvalidArgument, why),
-    };
-    error(kind, format!("cannot {verb} {path:?}: {why}"))
 }
 
 impl<T: NpyElement> Array<T> {

@@ -20,7 +20,6 @@ use crate::spread::{self, Team};
 use crate::tree::{Stored, Tree};
 use crate::{AxisSlice, Expr, IntoExpr, invalid};
 pub use files::NpyElement;
-pub(crate) use files::failure;
 pub use view_mut::ArrayViewMut;
 
 /// Elements on a device, in row-major order, with any number of axes.

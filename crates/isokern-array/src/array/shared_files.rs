@@ -9,8 +9,9 @@ use std::path::Path;
 use isokern_runtime::Result;
 use isokern_runtime::library::Untyped;
 
-use super::files::{NpyElement, dtype, failure};
-use crate::npy::{Opened, Problem, header_for, write_at};
+use super::files::{NpyElement, dtype};
+use crate::npy::{Opened, header_for, write_at};
+use crate::problem::{Problem, failure};
 use crate::room::Room;
 use crate::spread::{Column, Local, Team};
 use crate::{Array, replace};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Problem, quoted};
+use crate::problem::{Problem, quoted};
 
 /// What an element's bytes mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,8 @@
 
 use std::io::Read;
 
-use super::{Dtype, Problem, Source, quoted};
+use super::{Dtype, Source};
+use crate::problem::{Problem, quoted};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 1 << 20;

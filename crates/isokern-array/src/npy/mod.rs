@@ -15,6 +15,7 @@ pub use dtype::{Dtype, Kind};
 use header::Header;
 pub use ranges::{Opened, header_for, write_at};
 
+use crate::problem::Problem;
 use crate::replace;
 
 /// NumPy's own limit.
@@ -28,19 +29,6 @@ pub struct Loaded {
     pub fortran_order: bool,
     /// In the host's byte order, and aligned only to a byte.
     pub data: Vec<u8>,
-}
-
-/// Why a load or a save failed. The caller adds the path.
-#[derive(Debug)]
-pub enum Problem {
-    Io(io::Error),
-    Invalid(String),
-}
-
-impl From<io::Error> for Problem {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
 }
 
 /// Reads the first array of a file, whose elements must be exactly `dtype`.
@@ -141,11 +129,4 @@ fn truncated(part: &str, count: usize, found: u64) -> Problem {
     Problem::Invalid(format!(
         "the file is truncated: {part} takes {count} bytes, but it has only {found} left"
     ))
-}
-
-/// Text from a file, short and with nothing that a terminal would act on.
-fn quoted(text: &[u8]) -> String {
-    const SHOWN: usize = 40;
-    let more = if text.len() > SHOWN { "..." } else { "" };
-    format!("\"{}\"{more}", text[..text.len().min(SHOWN)].escape_ascii())
 }

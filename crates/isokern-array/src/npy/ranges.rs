@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::dtype::ByteOrder;
-use super::{Dtype, Problem, Source, byte_count, describe, header};
+use super::{Dtype, Source, byte_count, describe, header};
+use crate::problem::Problem;
 
 /// A file whose header has been read, and which has all its elements.
 pub struct Opened {

@@ -46,7 +46,7 @@ impl<T: Element, const D: usize> TreeField<T, D> {
         };
         let pixels =
             Vec::from_iter(self.read_region(corner, shape)?.to_vec()?.into_iter().map(colour));
-        super::save(path.as_ref(), |file| {
+        isokern_array::replace_file(path.as_ref(), |file| {
             let mut encoder = png::Encoder::new(file, width as u32, height as u32);
             encoder.set_color(png::ColorType::Rgb);
             let mut writer = encoder.write_header()?;

@@ -73,7 +73,7 @@ impl<T: Element, const D: usize> TreeField<T, D> {
             ("Cells", topology),
             ("CellData", cell_data(self.name(), &numbers, bytemuck::cast_slice(&values))),
         ];
-        super::save(path.as_ref(), |file| {
+        isokern_array::replace_file(path.as_ref(), |file| {
             write(BufWriter::new(file), [points.len(), cells.len()], &sections)
         })
     }

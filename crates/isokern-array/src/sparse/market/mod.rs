@@ -16,7 +16,7 @@ use isokern_runtime::{Queue, Result};
 
 use super::scalar::negated;
 use super::{Scalar, SparseMatrix};
-use crate::array::failure;
+use crate::problem::failure;
 use crate::room;
 use crate::spread::{Team, agreed};
 use crate::{Array, Expr, invalid};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::lines::{LONGEST, Lines};
 use super::{MtxField, Symmetry};
-use crate::npy::Problem;
+use crate::problem::{Problem, quoted};
 use crate::sparse::Scalar;
 use crate::sparse::csr::Triplet;
 
@@ -131,15 +131,6 @@ impl Reader<'_> {
             None => self.fail(format_args!("{} is none of: {}", quoted(word.as_bytes()), names())),
         }
     }
-}
-
-/// Short, and with nothing that a terminal would obey.
-fn quoted(word: &[u8]) -> String {
-    format!(
-        "\"{}{}\"",
-        word[..word.len().min(40)].escape_ascii(),
-        if word.len() > 40 { "..." } else { "" }
-    )
 }
 
 /// Fortran writes `1.5D+03`, and `1.5-100` where the exponent has three digits.

@@ -5,7 +5,7 @@ use isokern_lang::Complex;
 use super::read::{Contents, read};
 use super::write::{write, write_to};
 use super::{MtxField, Scalar};
-use crate::npy::Problem;
+use crate::problem::Problem;
 
 const CLEAN: &str =
     "%%MatrixMarket matrix coordinate real general\n% A note\n2 3 2\n1 3 1.5e2\n2 1 -0.25\n";

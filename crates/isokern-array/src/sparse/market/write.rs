@@ -9,7 +9,7 @@ use isokern_lang::{Float, Number};
 
 use super::read::Contents;
 use super::{MtxField, Symmetry};
-use crate::npy::Problem;
+use crate::problem::Problem;
 use crate::replace;
 use crate::sparse::Scalar;
 use crate::sparse::csr::Triplet;
