@@ -81,7 +81,22 @@ impl<T: Numeric> Expr<T> {
         border: Border<T>,
     ) -> Result<Tree> {
         let code = recipe::Function::of(weigh::__kernel_version::<T, D>);
-        let reach = weights.queue.as_ref().and_then(Team::of).map(|_| rows / 2);
+        // Weights that come from a scalar have no queue.
+        let queue = self.borrow_tree()?.queue.as_ref().or(weights.queue.as_ref());
+        let reach = queue.and_then(Team::of).map(|_| rows / 2);
         self.over_windows::<D, T>(border, reach, (code, weights))
     }
+}
+
+#[test]
+fn weights_with_no_queue_give_a_context_their_reach() -> Result<()> {
+    use isokern_runtime::{Device, Queue};
+
+    let sums = |queue: &Queue| {
+        let (source, ones) = (Expr::arange(queue, 4100).cast::<u32>(), Expr::scalar(1u32));
+        source.eval()?.correlate(ones.broadcast(7), Border::Clamp).to_vec()
+    };
+    let context = crate::Context::new([Device::check(0), Device::check(1)])?;
+    assert_eq!(sums(&context)?, sums(&Device::check(0).queue()?)?);
+    Ok(())
 }
