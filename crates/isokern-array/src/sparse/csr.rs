@@ -100,8 +100,8 @@ impl<T: Scalar, I: Int> Csr<T, I> {
     ) -> Result<Self> {
         let (rows, entries) = (shape[0], columns.len());
         let is_outside = |column: &I| *column < I::ZERO || column.cast::<usize>() >= shape[1];
-        let mistake = if starts.len() != rows + 1 {
-            format!("{rows} rows take {} offsets, not {}", rows + 1, starts.len())
+        let mistake = if starts.len().checked_sub(1) != Some(rows) {
+            format!("{rows} rows take {} offsets, not {}", rows as u128 + 1, starts.len())
         } else if values.len() != entries {
             format!("there are {entries} column indices, but {} values", values.len())
         } else if starts[0] != I::ZERO {
@@ -190,4 +190,9 @@ impl<T: Scalar, I: Int> Csr<T, I> {
             move |row| self.row(row).map(move |at| (row, self.columns[at].cast(), self.values[at]));
         (0..self.shape[0]).flat_map(of_row)
     }
+}
+
+#[test]
+fn the_most_rows_with_no_offsets_are_refused() {
+    assert!(Csr::<f32, usize>::from_parts([usize::MAX, 1], &[], &[], &[]).is_err());
 }
