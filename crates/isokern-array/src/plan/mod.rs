@@ -24,7 +24,7 @@ pub(crate) use form::{fills_a_gpu, is_like_a_cpu, looks_back, shared_bytes};
 use linear::Linear;
 pub(crate) use space::Cuts;
 use walk::At;
-pub(crate) use walk::{MAX_VISITS, not_assignable, nothing_to_scatter_to};
+pub(crate) use walk::{check_visits, not_assignable, nothing_to_scatter_to};
 
 /// A launch can pass 480 numbers, and the kernel has some of its own.
 const MOST_ARGUMENTS: usize = 448;

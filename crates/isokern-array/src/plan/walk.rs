@@ -8,7 +8,7 @@ use crate::tree::{Along, Kind, Tree};
 use crate::{invalid, shape, unsupported};
 
 /// A part that several views share is visited for each, which could double with every level.
-pub(crate) const MAX_VISITS: usize = 20_000;
+const MAX_VISITS: usize = 20_000;
 
 /// An index into a tree's shape.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -38,10 +38,7 @@ impl Plan {
         if let Some(&(known, _)) = self.values.get(&key) {
             return Ok(known);
         }
-        if self.values.len() > MAX_VISITS {
-            let message = "parts; evaluate some of it with `eval`";
-            return Err(unsupported(format!("the expression has over {MAX_VISITS} {message}")));
-        }
+        check_visits(self.values.len())?;
         let value = self.new_value(tree, &key.1)?;
         self.values.insert(key, (value, tree.clone()));
         Ok(value)
@@ -153,6 +150,14 @@ impl Plan {
             _ => Err(not_assignable()),
         }
     }
+}
+
+pub(crate) fn check_visits(visits: usize) -> Result<()> {
+    if visits > MAX_VISITS {
+        let message = "parts; evaluate some of it with `eval`";
+        return Err(unsupported(format!("the expression has over {MAX_VISITS} {message}")));
+    }
+    Ok(())
 }
 
 fn on_one_device() -> Error {

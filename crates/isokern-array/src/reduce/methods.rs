@@ -64,7 +64,8 @@ impl<T: Storable> Expr<T> {
         start: T,
         op: F,
     ) -> Result<Array<T>> {
-        self.reduce_from(&axes.__into_shape(), start, op)
+        let finish = |total: Expr<T>| zip::<(T, T)>((start, total)).map(op);
+        self.reduce_with(&axes.__into_shape(), op, Ok(start), finish)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::plan::{Job, Plan, is_like_a_cpu};
 use crate::shape;
 use crate::spread::{Bounds, Team};
 use crate::tree::{Stored, Tree};
-use crate::{Array, Expr, Function, invalid, zip};
+use crate::{Array, Expr, Function, invalid};
 use kernels::{LANES, reduce_chunks, reduce_runs};
 
 /// How many elements are combined one after another. Like [`MOST_CHUNKS`], it decides a float sum's
@@ -223,14 +223,5 @@ impl<T: Storable> Expr<T> {
             }?;
         }
         Ok(result)
-    }
-
-    fn reduce_from<F: Function<(T, T), Output = T>>(
-        &self,
-        axes: &[usize],
-        start: T,
-        op: F,
-    ) -> Result<Array<T>> {
-        self.reduce_with(axes, op, Ok(start), |total| zip::<(T, T)>((start, total)).map(op))
     }
 }

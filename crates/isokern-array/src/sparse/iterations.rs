@@ -67,6 +67,7 @@ stateless! {
     InnerProducts[T: Scalar] |(a, b, c): (T, T, T)| -> [T; 2] { [a.__conjugate() * b, c.__conjugate() * b] }
     SumOfPairs[T: Scalar] |(a, b): ([T; 2], [T; 2])| -> [T; 2] { [a[0] + b[0], a[1] + b[1]] }
     + COMMUTES
+    Conjugated[T: Scalar] |z: T| -> T { z.__conjugate() }
     First[T: Scalar] |pair: [T; 2]| -> T { pair[0] }
     Second[T: Scalar] |pair: [T; 2]| -> T { pair[1] }
     Gathered[T: Scalar] |(a, b, c, d): (T, T, T, T)| -> Summary<T> { [a, b, c, d] }
@@ -183,8 +184,6 @@ pub(super) fn bicgstab<'a, T: Scalar>(
         conclude((&mut rho, summary), next, [&square, &(&alpha / &omega), &slope, &size])
     }))
 }
-
-stateless!(Conjugated[T: Scalar] |z: T| -> T { z.__conjugate() });
 
 #[cfg(test)]
 mod tests {

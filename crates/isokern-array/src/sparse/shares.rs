@@ -8,9 +8,9 @@ use isokern_runtime::Result;
 use super::Scalar;
 use super::csr::{Csr, Triplet, check_shape, check_triplet};
 use super::spread::Spread;
+use crate::Array;
 use crate::room::Room;
 use crate::spread::{Local, Team};
-use crate::{Array, Expr};
 
 impl<T: Scalar, I: Int> Spread<T, I> {
     /// Keeps the triplets of this process's rows.
@@ -107,6 +107,6 @@ impl<T: Scalar, I: Int> Spread<T, I> {
             };
             self.team.own().zip(own).map(diagonal).collect()
         });
-        self.team.join(own).as_ref().map_err(Clone::clone).and_then(Expr::eval)
+        self.team.join(own)?.eval()
     }
 }

@@ -226,12 +226,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(
-            (&|x: &Array<T>| a.apply(x), a.__is_fixed(INSIDE)),
-            Expr::operand(b),
-            x,
-            conjugate_gradients,
-        )
+        self.solve(a, Expr::operand(b), x, conjugate_gradients)
     }
 
     /// Stabilised biconjugate gradients, for an operator with no symmetry.
@@ -241,17 +236,12 @@ impl<'a, T: Scalar> Solver<'a, T> {
         b: impl IntoExpr<T>,
         x: &mut Array<T>,
     ) -> Result<Solution> {
-        self.solve(
-            (&|x: &Array<T>| a.apply(x), a.__is_fixed(INSIDE)),
-            Expr::operand(b),
-            x,
-            bicgstab,
-        )
+        self.solve(a, Expr::operand(b), x, bicgstab)
     }
 
     fn solve(
         &mut self,
-        (operator, is_fixed): (&dyn Operator<T>, bool),
+        a: &(impl Operator<T> + ?Sized),
         b: Expr<T>,
         x: &mut Array<T>,
         start: for<'s> fn(&'s System<'s, T>, Array<T>) -> Result<Step<'s, T>>,
@@ -266,7 +256,10 @@ impl<'a, T: Scalar> Solver<'a, T> {
         // A copy, since it may be an expression of `x`.
         let b: Array<T> = b.then(|tree| tree.on(x.queue())).eval()?;
         let largest = b.norm_max()?;
-        let system = System { operator, is_fixed, inverse_diagonal: self.inverse_diagonal(x)? };
+        // An unsized operator cannot become a trait object, but a closure that calls it can.
+        let (apply, is_fixed) = (|x: &Array<T>| a.apply(x), a.__is_fixed(INSIDE));
+        let system =
+            System { operator: &apply, is_fixed, inverse_diagonal: self.inverse_diagonal(x)? };
         // Residuals and corrections are in units of this, so that their squares stay in range.
         let unit: T = from_real(largest.max(T::Real::MIN_POSITIVE));
         let residual_of = |x: &Array<T>| ((&b - system.apply(x)?) / unit).eval();

@@ -10,10 +10,10 @@ use smallvec::SmallVec;
 use super::interior::Rows;
 use super::{Bounds, Exchange, Interiors, Line, Local, Piece, Pieces, Region, Team, routed};
 use crate::function::elementwise::Complement;
-use crate::plan::MAX_VISITS;
+use crate::plan::check_visits;
 use crate::reduce::RUN;
 use crate::tree::{Along, Kind, Tree};
-use crate::{Expr, invalid, select, unsupported};
+use crate::{Expr, invalid, select};
 
 /// One for each own piece.
 pub(crate) type Locals = Rc<[Local<Tree>]>;
@@ -78,10 +78,7 @@ impl<'a> Localiser<'a> {
         if let Some((locals, ..)) = self.known.get(&key) {
             return Ok(locals.clone());
         }
-        if self.known.len() > MAX_VISITS {
-            let message = "parts; evaluate some of it with `eval`";
-            return Err(unsupported(format!("the expression has over {MAX_VISITS} {message}")));
-        }
+        check_visits(self.known.len())?;
         let outer = std::mem::replace(&mut self.guard, guard.cloned());
         let locals = self.visit(tree, pieces)?;
         let guard = std::mem::replace(&mut self.guard, outer);

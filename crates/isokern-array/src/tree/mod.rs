@@ -115,11 +115,13 @@ impl Kind {
 
     pub(crate) fn children(&self) -> SmallVec<[&Tree; 4]> {
         match self {
-            Self::Spread(..) => SmallVec::new(),
             Self::Spanning(operation) => operation.operands(),
-            Self::Column(..) | Self::Scalar(..) | Self::Fixed(_) | Self::Position | Self::Given => {
-                SmallVec::new()
-            }
+            Self::Column(..)
+            | Self::Spread(..)
+            | Self::Scalar(..)
+            | Self::Fixed(_)
+            | Self::Position
+            | Self::Given => SmallVec::new(),
             Self::Call(_, operands, _) => operands.iter().collect(),
             Self::Zip(_, parts) => parts.iter().collect(),
             Self::Select(operands) => operands.iter().collect(),
@@ -342,7 +344,7 @@ fn are_alike(one: &Queue, other: &Queue) -> bool {
 }
 
 /// What to call the places of two queues that are not alike.
-pub(crate) fn places(one: &Queue, other: &Queue) -> [String; 2] {
+fn places(one: &Queue, other: &Queue) -> [String; 2] {
     match [one, other].map(|queue| spanning_of(queue).is_some()) {
         [true, true] => ["one context".into(), "another, with its own partition".into()],
         are_contexts => {

@@ -111,32 +111,19 @@ impl Tree {
 
     /// The same bytes as other elements. If their size differs, so does the last axis.
     pub(crate) fn reinterpret<T: Element, U: Element>(&self) -> Result<Self> {
-        let (from, to, mut shape) = (size_of::<T>(), size_of::<U>(), self.shape.clone());
+        let (from, to, ty) = (size_of::<T>(), size_of::<U>(), Described::of::<U>());
+        let (shape, queue) = (|| reinterpreted(&self.shape, from, to), self.queue.as_ref());
         match &self.kind {
-            Kind::Column(..) | Kind::Spread(..) => {
-                match shape.last_mut() {
-                    _ if from == to => {}
-                    Some(last) if to > 0 && last.checked_mul(from).is_some_and(|it| it % to == 0) => {
-                        *last = *last * from / to;
-                    }
-                    _ => {
-                        return Err(invalid(format!(
-                            "the last axis of the shape {shape:?}, with elements of {from} bytes, \
-                             does not divide into elements of {to}"
-                        )));
-                    }
-                }
-                shape::count(&shape)?;
-                let kind = match &self.kind {
-                    Kind::Spread(_, column) => Kind::Spread(Described::of::<U>(), column.reinterpret::<T, U>()?),
-                    _ => Kind::Column(Described::of::<U>(), self.memory().expect("it is a column").reinterpret::<T, U>()?),
-                };
-                Ok(Self::leaf(shape, self.queue.as_ref(), kind))
+            Kind::Column(_, memory) => {
+                Ok(Self::column(shape()?, queue, ty, memory.reinterpret::<T, U>()?))
+            }
+            Kind::Spread(_, column) => {
+                Ok(Self::leaf(shape()?, queue, Kind::Spread(ty, column.reinterpret::<T, U>()?)))
             }
             Kind::Reindex(source, walks) if from == to => {
-                source.reinterpret::<T, U>()?.reindex(shape, walks.clone())
+                source.reinterpret::<T, U>()?.reindex(shape()?, walks.clone())
             }
-            Kind::Reshape(source) if from == to => source.reinterpret::<T, U>()?.reshape(&shape),
+            Kind::Reshape(source) if from == to => source.reinterpret::<T, U>()?.reshape(&shape()?),
             _ => Err(invalid(
                 "only a view of an array can be reinterpreted, and only a contiguous one as a type of \
                  another size; call `eval` first"
@@ -144,6 +131,24 @@ impl Tree {
             )),
         }
     }
+}
+
+/// The shape of the same bytes, as elements of `to` bytes in place of `from`.
+fn reinterpreted(shape: &[usize], from: usize, to: usize) -> Result<Shape> {
+    let mut shape = Shape::from(shape);
+    match shape.last_mut() {
+        _ if from == to => {}
+        Some(last) if to > 0 && last.checked_mul(from).is_some_and(|it| it % to == 0) => {
+            *last = *last * from / to;
+        }
+        _ => {
+            return Err(invalid(format!(
+                "the last axis of the shape {shape:?}, with elements of {from} bytes, does not \
+                 divide into elements of {to}"
+            )));
+        }
+    }
+    shape::count(&shape).map(|_| shape)
 }
 
 fn contiguous_part(

@@ -34,9 +34,9 @@ impl<R: BufRead> Read for Narrowed<R> {
 }
 
 /// Up to three bytes, which a pipe need not give at once.
-fn first_bytes(source: &mut dyn Read, count: u64) -> io::Result<Vec<u8>> {
+fn first_bytes(source: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    source.take(count).read_to_end(&mut start).map(|_| start)
+    source.take(3).read_to_end(&mut start).map(|_| start)
 }
 
 impl<'a> Lines<'a> {
@@ -44,10 +44,10 @@ impl<'a> Lines<'a> {
         let joined =
             |start: &[u8], rest| BufReader::new(io::Cursor::new(start.to_vec()).chain(rest));
         let mut source: Box<dyn Read> = Box::new(source);
-        let mut start = first_bytes(&mut source, 3)?;
+        let mut start = first_bytes(&mut source)?;
         if start.starts_with(&[0x1f, 0x8b]) {
             source = Box::new(MultiGzDecoder::new(joined(&start, source)));
-            start = first_bytes(&mut source, 3)?;
+            start = first_bytes(&mut source)?;
         }
         let source: Box<dyn BufRead> = match &start[..] {
             [0xef, 0xbb, 0xbf] => Box::new(joined(&[], source)),
