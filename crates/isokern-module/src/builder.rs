@@ -99,7 +99,7 @@ impl ModuleBuilder {
     /// Adds `my_kernel::export()`, and the globals that it uses.
     pub fn kernel(mut self, kernel: impl Into<Kernel>) -> Self {
         let added = self.add(&kernel.into());
-        self.unless(added.err())
+        self.with_mistake(added.err())
     }
 
     /// Adds a graph, and the kernels that it launches.
@@ -109,7 +109,7 @@ impl ModuleBuilder {
             if let SavedStep::Launch { kernel, .. } = step {
                 match self.add(&graph.0.kernels[*kernel as usize]) {
                     Ok(place) => *kernel = place as u64,
-                    Err(error) => return self.unless(Some(error)),
+                    Err(error) => return self.with_mistake(Some(error)),
                 }
             }
         }
@@ -125,7 +125,7 @@ impl ModuleBuilder {
             self.contents.layouts.push(SavedLayout { name: name.into(), description })
         };
         let added = described.map(add);
-        self.unless(added.err())
+        self.with_mistake(added.err())
     }
 
     /// Asks for ready code. For a level of `cpu` that takes LLVM here, and spares it where the module
@@ -227,7 +227,7 @@ impl ModuleBuilder {
         })
     }
 
-    fn unless(mut self, mistake: Option<Error>) -> Self {
+    fn with_mistake(mut self, mistake: Option<Error>) -> Self {
         self.mistake = self.mistake.or(mistake);
         self
     }

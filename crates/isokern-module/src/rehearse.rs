@@ -9,7 +9,7 @@ use isokern_runtime::library::ready::{self, Image};
 use isokern_runtime::{Device, Grid, Queue, Result};
 use smallvec::smallvec;
 
-use crate::format::{SavedOperand, SavedStep, Span};
+use crate::format::{SavedOperand, SavedStep};
 use crate::given::{Claim, Given};
 use crate::{Bindings, Kernel, Module, Target};
 
@@ -49,9 +49,8 @@ fn rehearse(
         .collect::<Result<Vec<_>>>()?;
     let stage = Stage { queue, trees: &trees };
     for (index, kernel) in module.kernels.iter().enumerate() {
-        let (mut names, code) =
-            (kernel.0.signature.parameters.iter().map(|it| it.name.as_str()), kernel.__code(None)?);
-        let names = Vec::from_iter(&mut names);
+        let code = kernel.__code(None)?;
+        let names = Vec::from_iter(kernel.0.signature.parameters.iter().map(|it| it.name.as_str()));
         let asked = Vec::from_iter(groups.iter().filter(|it| it.0 == index).map(|it| it.1));
         asked.iter().try_for_each(|&grid| stage.launch(kernel, &names, grid))?;
         let usual = Grid::groups(1, USUAL_GROUP.min(kernel.0.signature.most_items) as usize);
@@ -67,11 +66,7 @@ fn rehearse(
     for graph in &module.graphs {
         for step in &graph.0.saved.steps {
             let SavedStep::Launch { kernel, grid, operands } = step else { continue };
-            let grid = match grid {
-                Span::Fixed(grid) => *grid,
-                Span::Items(_) => Grid::items(1),
-                Span::Covering(_) => Grid::covering(1),
-            };
+            let grid = grid.example();
             let names = operands
                 .iter()
                 .map(|it| if let SavedOperand::Named(name) = it { name.as_str() } else { "" });

@@ -181,11 +181,7 @@ impl GraphBuilder {
         let graph = Graph::check(self.saved, self.kernels)?;
         for (index, step) in graph.0.saved.steps.iter().enumerate() {
             let SavedStep::Launch { kernel, grid, .. } = step else { continue };
-            let grid = match grid {
-                Span::Fixed(grid) => *grid,
-                Span::Items(_) => Grid::items(1),
-                Span::Covering(_) => Grid::covering(1),
-            };
+            let grid = grid.example();
             let kernel = &graph.0.kernels[*kernel as usize];
             let suits = kernel
                 .__code(None)

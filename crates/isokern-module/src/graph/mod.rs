@@ -236,6 +236,15 @@ fn extent(parameter: &Parameter, given: &Given, is_flat: bool) -> Result<[usize;
 }
 
 impl Span {
+    /// A grid of its kind, for when there are no arguments to give its size.
+    pub(crate) fn example(&self) -> Grid {
+        match self {
+            Self::Fixed(grid) => *grid,
+            Self::Items(_) => Grid::items(1),
+            Self::Covering(_) => Grid::covering(1),
+        }
+    }
+
     fn name(&self) -> Option<&str> {
         match self {
             Self::Fixed(_) => None,
