@@ -36,7 +36,8 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Once it meets the data to 1e-6 of their range, or the lattice would pass 2²² coefficients.
+    /// Once it meets the data to 1e-6 of their greatest distance from their mean, or the lattice would
+    /// pass 2²² coefficients.
     pub fn new() -> Self {
         Self::default()
     }

@@ -79,7 +79,8 @@ impl<const D: usize> Layout<D> {
 
     /// Adds a list of up to `length` cells along the last axis, which takes blocks of `chunk` cells.
     ///
-    /// Each list also costs 4 bytes for every chunk that it could have. The levels above must have the size 1 on that axis, and none can follow.
+    /// Each list also costs 4 bytes for every chunk that it could have. The levels above must have the
+    /// size 1 on that axis, and none can follow.
     pub fn dynamic(self, length: usize, chunk: usize) -> Self {
         let shape = std::array::from_fn(|axis| if axis + 1 == D { length } else { 1 });
         self.level(Kind::Dynamic { chunk: chunk as u64 }, shape)

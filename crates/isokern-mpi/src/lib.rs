@@ -1,7 +1,7 @@
 //! isokern's arrays across the ranks of an MPI communicator.
 //!
 //! A [`Context`] made here has one part on each rank. Arrays, algorithms, sparse matrices and transforms
-//! take it as they take a queue, and give the same bits for any number of ranks.
+//! take it as they take a queue, and all but the transforms give the same bits for any number of ranks.
 //!
 //! ```
 //! use isokern::prelude::*;

@@ -20,8 +20,9 @@ const PROBES: usize = 4;
 /// Several devices that share each array, by rows of its first axis.
 ///
 /// It derefs to a [`Queue`] that stands for all of them, which arrays, algorithms and sparse matrices
-/// take as they take any other. Results have the bits that one device would give. Buffers and launches
-/// need the queue of one [part](crate::Array::parts).
+/// take as they take any other. Results have the bits that one device would give, except that Fourier
+/// transforms agree only within their error bound. Buffers and launches need the queue
+/// of one [part](crate::Array::parts).
 ///
 /// ```
 /// # use isokern::prelude::*;

@@ -30,7 +30,7 @@ pub struct SavedKernel {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
-    /// No other kernel of the module has it, nor the next.
+    /// No other kernel of the module has this name, or this symbol.
     pub name: String,
     /// A C++ kernel's mangled name. It is found by either.
     pub symbol: String,

@@ -63,6 +63,7 @@ impl Needs {
                     }
                 };
                 let operands = operands.iter().zip(parameters).map(slot).collect::<Result<_>>()?;
+                // `finish` replaces the grid.
                 Step::Launch {
                     kernel: *kernel as usize,
                     grid: Size::Fixed(Grid::active()),
