@@ -13,7 +13,7 @@ use crate::cooperation::Turns;
 use crate::pools::Pools;
 use crate::status::{Result, Status, say};
 use crate::streams::Streams;
-use crate::{callers, events, graphs, lock, modules, programs};
+use crate::{embedding, events, graphs, lock, modules, programs};
 
 static CONTEXTS: OnceLock<Result<Vec<Context>>> = OnceLock::new();
 
@@ -36,7 +36,7 @@ pub struct Context {
 
 /// The selected device, and the others of its kind that the selection allows.
 fn open() -> Result<Vec<Context>> {
-    cxx::adopt(cxx::Host { find_call: callers::find, print });
+    embedding::join();
     let first = Device::from_env()?;
     let is_alike = |other: &Device| {
         other.backend() == first.backend() && other.is_software() == first.is_software()
@@ -56,14 +56,6 @@ fn open() -> Result<Vec<Context>> {
         sticky: AtomicI32::new(0),
     };
     Ok(devices.into_iter().enumerate().map(context).collect())
-}
-
-fn print(text: &str) {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library's own stream is given bytes that exist.
-    unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
 }
 
 impl Context {

@@ -7,8 +7,9 @@ use isokern_runtime::{ErrorKind, MemoryKind, PointerInfo, Queue};
 
 use crate::context::Context;
 use crate::graphs::{Operation, capture};
+use crate::handles::Handle;
 use crate::status::{Result, Status, call, valid};
-use crate::streams::{Handle, Stream};
+use crate::streams::Stream;
 
 /// The bytes in a row, the rows and the layers.
 pub type Extent = [u64; 3];

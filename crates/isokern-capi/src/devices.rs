@@ -54,6 +54,7 @@ extern "C" fn isokernRtSetDeviceFlags(flags: c_uint) -> c_int {
     call(|| Context::current().map(|context| context.flags.store(flags, Relaxed)))
 }
 
+/// `fact` is numbered as in `enum isokernRtDeviceFact`.
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtDeviceFact(device: c_int, fact: c_int, value: Out<u64>) -> c_int {
     call(|| {

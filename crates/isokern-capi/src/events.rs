@@ -8,9 +8,10 @@ use isokern_runtime::{Queue, cxx};
 
 use crate::context::Context;
 use crate::graphs::capture::{self, Mark};
+use crate::handles::{Handle, new_handle};
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
-use crate::streams::{Handle, Stream, new_handle};
+use crate::streams::Stream;
 
 const DISABLE_TIMING: c_uint = 2;
 const INTERPROCESS: c_uint = 4;

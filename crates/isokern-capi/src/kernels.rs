@@ -159,6 +159,7 @@ impl Loaded {
     }
 }
 
+/// `fact` is numbered as in `enum isokernRtKernelFact`.
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtKernelFact(kernel: usize, fact: c_int, value: Out<u64>) -> c_int {
     call(|| {

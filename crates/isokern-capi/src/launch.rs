@@ -1,6 +1,5 @@
 //! Launching kernels.
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::Arc;
 
@@ -11,9 +10,13 @@ use smallvec::SmallVec;
 use crate::context::Context;
 use crate::cooperation::GridBarrier;
 use crate::graphs::{Operation, capture};
+use crate::handles::Handle;
 use crate::kernels::{Dim3, Loaded, load};
-use crate::status::{Out, Result, Status, call, say, valid};
-use crate::streams::{Handle, PER_THREAD, Stream};
+use crate::status::{Result, Status, call, say, valid};
+use crate::streams::Stream;
+
+/// What is between `<<<` and `>>>`.
+pub type Configuration = ([Dim3; 2], usize, Handle);
 
 /// A launch that has been checked, with a copy of its arguments.
 #[derive(Clone)]
@@ -50,15 +53,17 @@ impl Launch {
             let fits = resident.is_none_or(|most| count <= most);
             fits.then_some(grid).ok_or(Status::COOPERATIVE_LAUNCH_TOO_LARGE)
         };
-        let grid = loaded.grid(context, sizes, shared_bytes).and_then(fitting).inspect_err(|_| {
+        let grid = loaded.grid(context, sizes, shared_bytes).and_then(fitting);
         // Few programs look at the code, and `isokern check` would only say that nothing ran.
-        if context.checks() {
+        if grid.is_err() && context.checks() {
+            let name = &loaded.kernel.module().kernels[0].name;
             say(format!(
-                "kernel `{}` is refused a grid of {:?} blocks of {:?} threads, with {shared_bytes} bytes of shared memory",
-                loaded.kernel.module().kernels[0].name, blocks.0, block.0
+                "kernel `{name}` is refused a grid of {:?} blocks of {:?} threads, with \
+                 {shared_bytes} bytes of shared memory",
+                blocks.0, block.0
             ));
         }
-    })?;
+        let grid = grid?;
         let mut bits = SmallVec::new();
         for &(binding, ty) in &loaded.parameters {
             let mut bytes = [0; 8];
@@ -131,19 +136,6 @@ pub unsafe fn launch(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn hipLaunchKernel(
-    kernel: usize,
-    grid: Dim3,
-    block: Dim3,
-    given: *const *const u8,
-    shared_bytes: usize,
-    stream: Handle,
-) -> c_int {
-    // SAFETY: the caller passes the kernel's arguments.
-    call(|| unsafe { launch(kernel, ([grid, block], shared_bytes, stream), given, None) })
-}
-
-#[unsafe(no_mangle)]
 unsafe extern "C" fn isokernRtLaunchCooperative(
     kernel: usize,
     &grid: &Dim3,
@@ -157,71 +149,15 @@ unsafe extern "C" fn isokernRtLaunchCooperative(
     call(|| unsafe { launch(kernel, ([grid, block], shared_bytes, stream), given, Some(resident)) })
 }
 
-/// For code whose default stream is each thread's own.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn hipLaunchKernel_spt(
-    kernel: usize,
-    grid: Dim3,
-    block: Dim3,
-    given: *const *const u8,
-    shared_bytes: usize,
-    stream: Handle,
-) -> c_int {
-    let stream = if stream == 0 { PER_THREAD } else { stream };
-    // SAFETY: the caller's promise is passed on.
-    unsafe { hipLaunchKernel(kernel, grid, block, given, shared_bytes, stream) }
-}
-
 #[unsafe(no_mangle)]
 unsafe extern "C" fn isokernRtLaunch(
     kernel: usize,
-    grid: &Dim3,
-    block: &Dim3,
+    &grid: &Dim3,
+    &block: &Dim3,
     given: *const *const u8,
     shared_bytes: usize,
     stream: Handle,
 ) -> c_int {
-    // SAFETY: the caller's promise is passed on.
-    unsafe { hipLaunchKernel(kernel, *grid, *block, given, shared_bytes, stream) }
-}
-
-/// What is between `<<<` and `>>>`.
-type Configuration = ([Dim3; 2], usize, Handle);
-
-/// How deep launches may nest in the arguments of launches.
-const MOST_PENDING: usize = 16;
-
-thread_local! {
-    /// It has no destructor, so that a static object's may still launch.
-    static PENDING: [Cell<Option<Configuration>>; MOST_PENDING] = const { [const { Cell::new(None) }; MOST_PENDING] };
-    /// How many have been pushed and not popped. An exception may leave some behind for good.
-    static DEPTH: Cell<usize> = const { Cell::new(0) };
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __hipPushCallConfiguration(
-    grid: Dim3,
-    block: Dim3,
-    shared_bytes: usize,
-    stream: Handle,
-) -> c_int {
-    let place = DEPTH.replace(DEPTH.get() + 1) % MOST_PENDING;
-    PENDING.with(|pending| pending[place].set(Some(([grid, block], shared_bytes, stream))));
-    0
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn __hipPopCallConfiguration(
-    grid: Out<Dim3>,
-    block: Out<Dim3>,
-    shared_bytes: Out<usize>,
-    stream: Out<Handle>,
-) -> c_int {
-    DEPTH.set(DEPTH.get().saturating_sub(1));
-    let pushed = PENDING.with(|pending| pending[DEPTH.get() % MOST_PENDING].take());
-    // Clang launches whatever this gives, and an empty grid is refused.
-    let (sizes, bytes, handle) = pushed.unwrap_or(([Dim3([0; 3]); 2], 0, 0));
-    let written = grid.set(|| Ok(sizes[0])).and(block.set(|| Ok(sizes[1])));
-    let written = written.and(shared_bytes.set(|| Ok(bytes))).and(stream.set(|| Ok(handle)));
-    call(|| written.and(pushed.map(drop).ok_or(Status::MISSING_CONFIGURATION)))
+    // SAFETY: the caller passes the kernel's arguments.
+    call(|| unsafe { launch(kernel, ([grid, block], shared_bytes, stream), given, None) })
 }

@@ -6,9 +6,10 @@ use isokern_runtime::{MemoryKind, PointerInfo};
 
 use crate::context::Context;
 use crate::graphs::capture;
+use crate::handles::Handle;
 use crate::pools;
 use crate::status::{Out, Result, Status, call};
-use crate::streams::{Handle, Stream};
+use crate::streams::Stream;
 
 /// As `cudaMemoryType` numbers them.
 const KINDS: [(c_int, MemoryKind); 3] =

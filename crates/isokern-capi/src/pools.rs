@@ -13,9 +13,10 @@ use isokern_runtime::{MemoryKind, PointerInfo, Queue};
 
 use crate::context::Context;
 use crate::graphs::capture;
+use crate::handles::Handle;
 use crate::lock;
 use crate::status::{Out, Result, Status, call};
-use crate::streams::{Handle, Stream};
+use crate::streams::Stream;
 
 /// Those of one device.
 #[derive(Default)]

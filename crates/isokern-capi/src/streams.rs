@@ -2,31 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::{c_int, c_uint, c_void};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::ffi::{c_int, c_uint};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use isokern_runtime::{Queue, cxx};
 
 use crate::context::Context;
-use crate::graphs::{Operation, capture};
+use crate::graphs::capture;
+use crate::handles::{Handle, new_handle};
 use crate::lock;
-use crate::status::{Out, Result, Status, call};
-
-/// A stream or an event, as C knows it. None is used twice, so a stale one is always refused.
-pub type Handle = usize;
+use crate::status::{Out, Result, Status, call, valid};
 
 pub const PER_THREAD: Handle = 2;
 const LEGACY: Handle = 1;
 const NON_BLOCKING: c_uint = 1;
 
 static BY_HANDLE: Mutex<BTreeMap<Handle, Arc<Stream>>> = Mutex::new(BTreeMap::new());
-
-pub fn new_handle() -> Handle {
-    static NEXT: AtomicUsize = AtomicUsize::new(0x100);
-    NEXT.fetch_add(0x10, Relaxed)
-}
 
 pub struct Stream {
     pub context: &'static Context,
@@ -96,10 +89,15 @@ impl Streams {
         }
     }
 
-    pub fn synchronize(&self, context: &Context) -> Result {
+    /// Visits them all, with no lock held, and gives the first error.
+    fn each(&self, context: &Context, visit: impl Fn(&Stream) -> Result) -> Result {
         let legacy = lock(&self.legacy).clone();
         let all: Vec<_> = lock(&self.others).iter().cloned().chain(legacy).collect();
-        all.iter().map(|stream| stream.wait(None)).fold(Ok(()), Result::and).and(context.health())
+        all.iter().map(|stream| visit(stream)).fold(Ok(()), Result::and).and(context.health())
+    }
+
+    pub fn synchronize(&self, context: &Context) -> Result {
+        self.each(context, |stream| stream.wait(None))
     }
 
     pub fn destroy_all(&self, context: &Context) {
@@ -110,12 +108,7 @@ impl Streams {
 
     /// Tells of the errors of all the work that has finished.
     pub fn collect_errors(&self, context: &Context) -> Result {
-        let legacy = lock(&self.legacy).clone();
-        let all: Vec<_> = lock(&self.others).iter().cloned().chain(legacy).collect();
-        all.iter()
-            .map(|stream| stream.collect_errors())
-            .fold(Ok(()), Result::and)
-            .and(context.health())
+        self.each(context, Stream::collect_errors)
     }
 }
 
@@ -229,8 +222,7 @@ impl Stream {
 extern "C" fn isokernRtStreamCreate(stream: Out<Handle>, flags: c_uint, priority: c_int) -> c_int {
     call(|| {
         let context = Context::working()?;
-        let is_known = flags & !NON_BLOCKING == 0;
-        is_known.then_some(()).ok_or(Status::INVALID_VALUE)?;
+        valid(flags & !NON_BLOCKING == 0)?;
         stream.set(|| context.streams.create(context, flags, priority))
     })
 }
@@ -267,64 +259,4 @@ extern "C" fn isokernRtStreamSynchronize(stream: Handle) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtStreamQuery(stream: Handle) -> c_int {
     call(|| Stream::find(stream)?.synchronize(Some(Duration::ZERO)))
-}
-
-type Callback = unsafe extern "C" fn(Handle, c_int, *mut c_void);
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn isokernRtStreamCall(
-    handle: Handle,
-    function: Option<Callback>,
-    data: *mut c_void,
-) -> c_int {
-    call(|| {
-        let (stream, function) = (Stream::find(handle)?, function.ok_or(Status::INVALID_VALUE)?);
-        let (context, data) = (stream.context, data.expose_provenance());
-        let run = move || {
-            context.make_current();
-            let status = context.streams.collect_errors(context).err().map_or(0, |status| status.0);
-            // SAFETY: the program asked for this call.
-            unsafe { function(handle, status, std::ptr::with_exposed_provenance_mut(data)) }
-        };
-        stream.give(|queue| queue.callback(run).map(drop))
-    })
-}
-
-/// A function of the program's, and its argument.
-#[derive(Clone, Copy)]
-pub struct HostCall {
-    pub function: HostFunction,
-    pub data: usize,
-}
-
-pub type HostFunction = unsafe extern "C" fn(usize);
-
-impl HostCall {
-    pub fn queue(self, context: &'static Context, queue: &Queue) -> Result {
-        let run = move || {
-            context.make_current();
-            // It cannot be told of an error, so it does not run after one.
-            if context.streams.collect_errors(context).is_ok() {
-                // SAFETY: the program asked for this call.
-                unsafe { (self.function)(self.data) }
-            }
-        };
-        queue.callback(run).map(drop).map_err(|error| context.refusal(error))
-    }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn isokernRtStreamHostFunction(
-    stream: Handle,
-    function: Option<HostFunction>,
-    data: usize,
-) -> c_int {
-    call(|| {
-        let stream = Stream::find(stream)?;
-        let host = HostCall { function: function.ok_or(Status::INVALID_VALUE)?, data };
-        if capture::record(&stream, || Ok(Operation::Host(host)))? {
-            return Ok(());
-        }
-        stream.with_turn(|queue| host.queue(stream.context, queue))
-    })
 }

@@ -7,9 +7,8 @@ use isokern_runtime::Capability;
 
 use super::handles::{self, Kind, Object, get};
 use super::host::{self, Growable, c_string, out};
-use super::program;
 use super::status::{Result, Status, call, invalid};
-use crate::lock;
+use crate::{embedding, lock};
 
 /// Something that runs kernels. Each has one handle, which lasts as long as the process.
 pub struct Device {
@@ -62,7 +61,7 @@ fn give(
     static KNOWN: Mutex<Vec<(isokern_runtime::Device, usize)>> = Mutex::new(Vec::new());
     let result = handles::cleared(result);
     call(|| {
-        program::join();
+        embedding::join();
         let (result, inner) = (out(result)?, find()?);
         let mut known = lock(&KNOWN);
         let number = known.iter().find(|it| it.0 == inner).map(|it| it.1).unwrap_or_else(|| {
@@ -97,7 +96,7 @@ unsafe extern "C" fn isokern_device_select(
 #[unsafe(no_mangle)]
 extern "C" fn isokern_device_count(count: Option<&mut usize>) -> Status {
     call(|| {
-        program::join();
+        embedding::join();
         out(count).map(|count| *count = isokern_runtime::Device::all().len())
     })
 }

@@ -1,8 +1,8 @@
 //! Queues.
 
 use super::devices::Device;
+use super::exit;
 use super::handles::{Kind, Object, create, destroy, get};
-use super::program;
 use super::status::{Status, call, invalid};
 
 /// Runs work on one device, in order. Work on overlapping memory is ordered across queues too.
@@ -36,7 +36,7 @@ extern "C" fn isokern_queue_create(
             QueueFlags::TIMED => device.timed_queue(),
             QueueFlags(bits) => return Err(invalid(format!("{bits:#x} are no flags of a queue"))),
         }?;
-        program::finish_checks_at_exit(device);
+        exit::finish_checks_at_exit(device);
         Ok(Queue(queue))
     })
 }

@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::Operation;
 use super::store::{Owner, handles, store};
 use crate::context::Context;
+use crate::handles::{Handle, new_handle};
 use crate::lock;
 use crate::status::{Out, Result, Status, call, valid};
-use crate::streams::{Handle, Stream, new_handle};
+use crate::streams::Stream;
 
 // As `cudaStreamCaptureMode` numbers them.
 const GLOBAL: c_int = 0;

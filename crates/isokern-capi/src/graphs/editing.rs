@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use super::operation::{Description, Operation};
 use super::store::{Owner, Store, handles, store};
+use crate::handles::Handle;
 use crate::status::{Out, Result, Status, call, valid};
-use crate::streams::Handle;
 
 #[unsafe(no_mangle)]
 extern "C" fn isokernRtGraphCreate(graph: Out<Handle>) -> c_int {

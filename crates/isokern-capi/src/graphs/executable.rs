@@ -9,9 +9,10 @@ use isokern_runtime::{Event, Queue, library};
 use super::operation::{Description, Operation};
 use super::store::{Store, store};
 use crate::context::Context;
+use crate::handles::{Handle, new_handle};
 use crate::lock;
 use crate::status::{Out, Result, Status, call, valid};
-use crate::streams::{Handle, Stream, new_handle};
+use crate::streams::Stream;
 
 /// The most branches that the checker sees side by side. Further ones share their queues.
 const MOST_LANES: usize = 32;

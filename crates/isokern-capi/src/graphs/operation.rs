@@ -7,13 +7,14 @@ use std::sync::Arc;
 use isokern_runtime::Queue;
 use isokern_runtime::cxx::Pitched;
 
+use crate::callbacks::{HostCall, HostFunction};
 use crate::context::Context;
 use crate::copies::{Extent, Fill, Transfer};
+use crate::handles::Handle;
 use crate::kernels::Dim3;
 use crate::launch::Launch;
 use crate::modules;
 use crate::status::{Result, Status};
-use crate::streams::{Handle, HostCall, HostFunction};
 
 // As `cudaGraphNodeType` numbers them.
 const KERNEL: c_int = 0;

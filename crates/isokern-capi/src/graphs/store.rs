@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use super::operation::{Operation, Shown};
+use crate::handles::{Handle, new_handle};
 use crate::lock;
 use crate::status::{Result, Status, valid};
-use crate::streams::{Handle, new_handle};
 
 /// How deep graphs may lie within graphs.
 const MOST_NESTING: usize = 64;

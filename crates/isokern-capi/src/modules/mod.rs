@@ -16,12 +16,12 @@ use isokern_runtime::library::ready;
 
 use self::packing::Packing;
 use crate::context::Context;
+use crate::handles::{Handle, new_handle};
 use crate::kernels::Dim3;
 use crate::launch::launch;
 use crate::lock;
 use crate::programs::{self, Image};
 use crate::status::{Out, Result, Status, call, valid};
-use crate::streams::{Handle, new_handle};
 
 /// Keeps a function's handle apart from the address of any kernel of the program's.
 const NO_ADDRESS: Handle = 1 << (Handle::BITS - 2);

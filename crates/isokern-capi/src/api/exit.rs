@@ -1,4 +1,4 @@
-//! How the runtime fits into a C program: its output, the checker's reports and its exit.
+//! Lets the checker finish its work when a C program exits.
 
 use std::io::Write;
 use std::panic::catch_unwind;
@@ -8,19 +8,6 @@ use isokern_runtime::{Backend, Device, ErrorKind, cxx};
 
 use super::handles;
 use super::queues::Queue;
-
-/// Must come before any device is opened.
-pub(super) fn join() {
-    cxx::adopt(cxx::Host { find_call: crate::callers::find, print });
-}
-
-fn print(text: &str) {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library's own stream is given bytes that exist.
-    unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
-}
 
 /// C programs often end with work in a queue that they never destroy, and the checker must still see
 /// it. Called once the device has a queue, so that this comes before the runtime's own handler.
