@@ -18,6 +18,7 @@ extern "C++" {
 #include "isokern/cxx/qualifiers.h"
 
 #include "isokern/cxx/host/allocation.h"
+#include "isokern/cxx/host/array_copies.h"
 #include "isokern/cxx/host/arrays.h"
 #include "isokern/cxx/host/capture.h"
 #include "isokern/cxx/host/copies.h"

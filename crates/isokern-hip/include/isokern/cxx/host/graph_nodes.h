@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../vector_types.h"
-#include "arrays.h"
+#include "array_copies.h"
 #include "graphs.h"
 
 typedef enum cudaGraphNodeType {
