@@ -119,7 +119,7 @@ fn id<F: std::borrow::BorrowMut<isokern_ir::Function>>(
     builder.cast(Cast::Truncate, wide, Type::I32)
 }
 
-impl Importer<'_, '_> {
+impl<'a> Importer<'_, 'a> {
     /// Leaves the module with no globals, and gives the bindings of the parameters that this adds.
     pub(super) fn settle_globals(&mut self) -> Result<Vec<Binding>> {
         let used = globals::used_by(&self.module, 0);
@@ -132,39 +132,31 @@ impl Importer<'_, '_> {
         let mut bindings = Vec::new();
         builder.open(&[]);
         for (global, pointer) in used.into_iter().zip(pointers) {
-            match self.homes[global.0 as usize] {
+            let (name, read_only, value, binding) = match self.homes[global.0 as usize] {
                 Home::Device(symbol) => {
                     let variable = self.linked.variable(symbol).expect("it was found");
                     let described = self.linked.units[symbol.unit].describe_variable(variable);
                     let name = described.map_or_else(|| demangle(symbol.name), |(name, _)| name);
-                    let read_only = variable.is_constant();
-                    self.module.kernels[0]
-                        .parameters
-                        .push(isokern_ir::Parameter { name, read_only });
-                    builder.function().body.params.push(pointer);
-                    bindings.push(Binding::Variable(self.variables.index(self.linked, symbol)?));
+                    let binding = Binding::Variable(self.variables.index(self.linked, symbol)?);
+                    (name, variable.is_constant(), pointer, binding)
                 }
                 Home::Clock => {
-                    let (start, name) =
-                        (builder.function().new_value(Type::I64), "the clock".into());
-                    self.module.kernels[0]
-                        .parameters
-                        .push(isokern_ir::Parameter { name, read_only: false });
-                    builder.function().body.params.push(start);
-                    bindings.push(Binding::Clock);
+                    let start = builder.function().new_value(Type::I64);
                     self.declare(&mut builder, Home::Clock, pointer)?;
                     builder.store(pointer, start);
+                    ("the clock".into(), false, start, Binding::Clock)
                 }
                 Home::GridBarrier => {
-                    let name = "the grid's barrier".into();
-                    self.module.kernels[0]
-                        .parameters
-                        .push(isokern_ir::Parameter { name, read_only: false });
-                    builder.function().body.params.push(pointer);
-                    bindings.push(Binding::GridBarrier);
+                    ("the grid's barrier".into(), false, pointer, Binding::GridBarrier)
                 }
-                home => self.declare(&mut builder, home, pointer)?,
-            }
+                home => {
+                    self.declare(&mut builder, home, pointer)?;
+                    continue;
+                }
+            };
+            self.module.kernels[0].parameters.push(isokern_ir::Parameter { name, read_only });
+            builder.function().body.params.push(value);
+            bindings.push(binding);
         }
         let declarations = builder.close(ExitKind::Stop, &[]).insts;
         builder.function().body.insts.splice(..0, declarations);
@@ -178,9 +170,8 @@ impl Importer<'_, '_> {
         }
         Ok(bindings)
     }
-}
 
-impl<'a> Importer<'_, 'a> {
+    /// Defines `pointer` in the kernel, for a global that no launch passes.
     fn declare(
         &mut self,
         builder: &mut Builder<isokern_ir::Function>,
@@ -199,6 +190,7 @@ impl<'a> Importer<'_, 'a> {
                 Op::Shared(contents(self.linked, symbol)?.layout)
             }
             Home::LaunchShared => Op::LaunchShared,
+            // The largest of the rest is three ids, and the clock needs the alignment.
             _ => Op::Private(Layout { size: 12, align: 8 }),
         };
         builder.push(Inst::new(op, &[], &[pointer], location));

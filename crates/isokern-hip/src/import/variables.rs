@@ -9,7 +9,7 @@ use crate::llvm::{Linkage, Operand, Ty};
 use crate::{Result, demangle};
 
 /// Clang keeps a managed variable under this ending, and a pointer to it under its own name.
-pub(super) const MANAGED: &str = ".managed";
+const MANAGED: &str = ".managed";
 
 #[derive(Default)]
 pub(super) struct Variables<'a> {

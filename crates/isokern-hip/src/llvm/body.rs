@@ -57,7 +57,8 @@ pub enum Opcode<'a> {
     /// `atomicrmw` with its operation, or `cmpxchg`.
     Update(&'a str, Synchronisation),
     Fence(Synchronisation),
-    /// Says where its operand's variable is declared.
+    /// Says where its operand's variable is declared. With no operand it does nothing, as for an
+    /// empty `asm`.
     Declare,
     /// With one target, goes there. Otherwise goes to the target at the place of the operand that
     /// equals the first, or else to the first target.
