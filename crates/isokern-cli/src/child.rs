@@ -25,7 +25,7 @@ pub fn argument() -> Arg {
         .required(true)
 }
 
-/// For the logs of the command's processes.
+/// For what other processes write, such as their logs or objects.
 pub fn folder(prefix: &str) -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix(prefix).tempdir();
     Ok(folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?)

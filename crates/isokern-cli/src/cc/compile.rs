@@ -65,7 +65,7 @@ impl Source<'_> {
         };
         let mut host = self.clang(language);
         // The checker names the lines of allocations, copies and launches.
-        host.arg("-gline-tables-only").args(&options.host_and_link).args(&options.host);
+        host.arg("-gline-tables-only").args(&options.host);
         let has = |flag: &str| options.host.iter().any(|it| it == flag);
         let is_temporary = object.starts_with(self.scratch.parent().unwrap_or(self.scratch));
         let target = if is_temporary {
@@ -75,13 +75,12 @@ impl Source<'_> {
         };
         let mut device_rule = None;
         if is_temporary && (has("-MD") || has("-MMD")) {
-            host.args(
-                (!has("-MF"))
-                    .then(|| ["-MF".into(), target.with_extension("d")])
-                    .into_iter()
-                    .flatten(),
-            );
-            host.args((!has("-MT")).then(|| ["-MQ".into(), target.clone()]).into_iter().flatten());
+            if !has("-MF") {
+                host.arg("-MF").arg(target.with_extension("d"));
+            }
+            if !has("-MT") {
+                host.arg("-MQ").arg(&target);
+            }
         }
         if matches!(language, Language::Cuda | Language::Hip) {
             // Integers wrap in kernels, and programs compare those with the same code on the host.
@@ -125,7 +124,7 @@ impl Source<'_> {
         device.args(DeviceRule::new(self.options, self.scratch).iter().flat_map(DeviceRule::flags));
         device.arg(if is_unfused { "-ffp-contract=off" } else { "-ffp-contract=on" });
         // These define macros, on which the layout of a struct may depend.
-        for flag in self.options.host_and_link.iter().filter_map(|flag| flag.to_str()) {
+        for flag in self.options.link.iter().filter_map(|flag| flag.to_str()) {
             device.args((flag.starts_with("-m") || flag.starts_with("-fopenmp")).then_some(flag));
         }
         device.args((language == Language::Cuda).then_some("-D__CUDA_ARCH__=700"));

@@ -82,7 +82,7 @@ impl Link<'_> {
         let mut command = self.toolchain.clang();
         command
             .arg("-Wno-unused-command-line-argument")
-            .args(&self.options.host_and_link)
+            .args(&self.options.link)
             .args(&self.inputs);
         command.arg("-L").arg(&libraries).args([
             "-lisokern_c",

@@ -1,4 +1,6 @@
 //! The flags of nvcc and hipcc, and where each goes.
+//!
+//! `scripts/api` lists the flags by finding them in this file's strings.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -46,10 +48,12 @@ pub struct Options {
     /// Where objects go that `output` does not name.
     pub output_folder: PathBuf,
     pub inputs: Vec<Input>,
-    /// For every compilation; for the host's only; for that and for linking.
+    /// For every compilation.
     pub common: Vec<OsString>,
+    /// For the host's only, in the order given, since a later flag may undo part of an earlier one.
     pub host: Vec<OsString>,
-    pub host_and_link: Vec<OsString>,
+    /// Those of the host's that linking gets too.
+    pub link: Vec<OsString>,
     pub standard: Option<String>,
     pub is_relocatable: bool,
     pub is_fast_math: bool,
@@ -63,7 +67,7 @@ pub struct Options {
     files_read: usize,
 }
 
-/// The first table's take a value, after `=` or as the next word.
+/// These take a value, after `=` or as the next word.
 const IGNORED_WITH_VALUE: &str = "-arch --gpu-architecture -code --gpu-code -gencode \
     --generate-code --offload-arch --amdgpu-target --cuda-gpu-arch -ccbin --compiler-bindir \
     -Xptxas --ptxas-options -Xnvlink --nvlink-options -Xcudafe -Xfatbin -maxrregcount \
@@ -112,6 +116,9 @@ const MEANINGFUL: &str = "-W -w -pedantic -fno-exceptions -fno-rtti -funsigned-c
     -fshort-enums -fpermissive -fms-extensions -ftemplate-depth -fconstexpr- -fbracket-depth \
     -ferror-limit -fdiagnostics- -fcolor-diagnostics -nostdinc";
 const MEANINGFUL_AND_LINKED: &str = "-pthread -stdlib --sysroot --gcc-toolchain --gcc-install-dir";
+
+/// Given for the host, these must not reach the kernels. Any other is read as if it stood alone.
+const ABOUT_FLOATS: &str = "-ffast-math -fno-fast-math -Ofast -ffp-contract";
 
 fn among(table: &str, word: &str) -> bool {
     table.split_whitespace().any(|known| known == word)
@@ -215,8 +222,11 @@ impl Options {
             "-h" | "--help" => self.goal = Goal::Help,
             "-V" | "--version" => self.goal = Goal::Version,
             "-v" | "--verbose" => self.is_verbose = true,
-            "-c" | "--compile" | "-dw" | "--device-w" => self.stop_at(Goal::Objects),
-            "-dc" | "--device-c" => (self.goal, self.is_relocatable) = (Goal::Objects, true),
+            "-c" | "--compile" | "-dw" | "--device-w" => self.stop_at_objects(),
+            "-dc" | "--device-c" => {
+                self.is_relocatable = true;
+                self.stop_at_objects();
+            }
             "-dlink" | "--device-link" => self.goal = Goal::LinkedDeviceCode,
             "-lib" | "--lib" => self.goal = Goal::Archive,
             "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => self.goal = Goal::Module,
@@ -227,7 +237,10 @@ impl Options {
                 self.host.push(flag.into());
             }
             "-MD" | "-MMD" | "-MP" => self.host.push(flag.into()),
-            "-shared" | "--shared" => self.host_and_link.extend(["-fPIC".into(), "-shared".into()]),
+            "-shared" | "--shared" => {
+                self.for_host_and_link("-fPIC");
+                self.for_host_and_link("-shared");
+            }
             "-fgpu-rdc" => self.is_relocatable = true,
             "-rdc" | "--relocatable-device-code" => self.is_relocatable = truth(value()?)?,
             "-fmad" | "--fmad" => self.is_unfused = !truth(value()?)?,
@@ -235,6 +248,10 @@ impl Options {
             "-ffast-math" | "-Ofast" | "-ffp-contract" => {
                 self.is_fast_math |= attached.is_none();
                 self.is_unfused |= attached == Some("off");
+                self.host.push(flag.into());
+            }
+            "-fno-fast-math" => {
+                self.is_fast_math = false;
                 self.host.push(flag.into());
             }
             "-default-stream" | "--default-stream" | "-fgpu-default-stream" => {
@@ -250,10 +267,10 @@ impl Options {
                 let path = value()?;
                 self.read_flags(&path, rest)?;
             }
-            "-Xarch_host" => {
-                let flag = value()?;
-                self.for_host(&flag, rest);
-            }
+            "-Xarch_host" => match value()? {
+                flag if starts_as(ABOUT_FLOATS, &flag) => self.host.push(flag.into()),
+                flag => rest.push_front(flag.into()),
+            },
             "--disable-warnings" => self.common.push("-w".into()),
             "--generate-dependencies" => return self.flag("-M", rest),
             "--generate-dependencies-with-compile" => return self.flag("-MD", rest),
@@ -274,17 +291,15 @@ impl Options {
         Ok(())
     }
 
-    /// Those about floats must not reach the kernels. Any other is read as if it stood alone.
-    fn for_host(&mut self, flag: &str, rest: &mut Words) {
-        match starts_as("-ffast-math -Ofast -ffp-contract", flag) {
-            true => self.host.push(flag.into()),
-            false => rest.push_front(flag.into()),
-        }
+    fn for_host_and_link(&mut self, flag: &str) {
+        self.host.push(flag.into());
+        self.link.push(flag.into());
     }
 
-    fn stop_at(&mut self, goal: Goal) {
+    /// Preprocessing stops earlier, whichever flag comes first.
+    fn stop_at_objects(&mut self) {
         if self.goal != Goal::Preprocessed {
-            self.goal = goal;
+            self.goal = Goal::Objects;
         }
     }
 
@@ -306,7 +321,7 @@ impl Options {
             _ if starts_as(MEANINGFUL, flag) => self.common.push(flag.into()),
             _ => {
                 self.common.extend(starts_as(MEANINGFUL_AND_LINKED, flag).then(|| flag.into()));
-                self.host_and_link.push(flag.into());
+                self.for_host_and_link(flag);
             }
         }
         Ok(())
@@ -328,7 +343,14 @@ impl Options {
                 };
             }
             "-Xcompiler" if text.starts_with("-Wl,") => self.inputs.push(Input::Flag(value)),
-            "-Xcompiler" => parts().rev().for_each(|part| self.for_host(part, rest)),
+            "-Xcompiler" => {
+                for part in parts().rev() {
+                    rest.push_front(part.into());
+                    if starts_as(ABOUT_FLOATS, part) {
+                        rest.push_front("-Xarch_host".into());
+                    }
+                }
+            }
             "-I" if !Path::new(&value).exists() => {
                 self.common.extend(text.split(',').flat_map(|folder| [flag.into(), folder.into()]));
             }

@@ -147,6 +147,35 @@ fn fusing_can_be_turned_off() {
 }
 
 #[test]
+fn a_later_flag_about_floats_undoes_an_earlier_one() {
+    let keeps_nans = "#if __FINITE_MATH_ONLY__\n#error\n#endif\n";
+    let scene = Scene::with_files(&[("a.c", keeps_nans), ("app.cu", PRINTS)]);
+    for flags in [
+        &["-ffast-math", "-fno-finite-math-only"][..],
+        &["-ffast-math", "-fno-fast-math"],
+        &["-Xcompiler", "-ffast-math,-fno-fast-math"],
+    ] {
+        scene.cc(&[flags, &["-c", "a.c"]].concat());
+    }
+    let module = |flags: &[&str]| {
+        scene.cc(&[flags, &["--genco", "app.cu"]].concat());
+        fs::read(scene.path("app.ikm")).unwrap()
+    };
+    let exact = module(&[]);
+    assert!(module(&["-ffast-math", "-fno-fast-math"]) == exact);
+    assert!(module(&["--use_fast_math", "-Xcompiler", "-fno-fast-math"]) != exact);
+}
+
+#[test]
+fn dependencies_are_not_written_over_a_relocatable_object() {
+    let scene = Scene::with_files(&[("a.cu", ""), ("a.o", "an object")]);
+    let ran = scene.try_cc(&["-M", "-dc", "a.cu"]);
+    ran.assert(0, &[]);
+    assert!(ran.out.contains("a.cu"), "{}", ran.out);
+    assert_eq!(fs::read_to_string(scene.path("a.o")).unwrap(), "an object");
+}
+
+#[test]
 fn device_code_that_is_damaged_or_newer_and_a_missing_device_are_explained() {
     let scene = Scene::with_files(&[("app.cu", PRINTS)]);
     scene.cc(&["app.cu", "-o", "app"]);
