@@ -11,6 +11,7 @@ from pathlib import Path
 import c_entries
 import command_entries
 import rules
+import runtime_entries
 import rust_entries
 
 from crates import FORMAT, CannotRun, describe
@@ -48,11 +49,12 @@ def main() -> int:
     program = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/isokern"
     try:
         command = command_entries.entries(ROOT, program)
+        runtime = runtime_entries.entries(ROOT)
         listings, problems = read_rust(not options.without_mpi)
     except CannotRun as why:
         print(f"The API cannot be checked: {why}", file=sys.stderr)
         return 2
-    listings |= {"c.txt": c_entries.entries(ROOT), "command.txt": command}
+    listings |= {"c.txt": c_entries.entries(ROOT), "command.txt": command, "runtime.txt": runtime}
 
     changes = []
     for name, found in listings.items():
