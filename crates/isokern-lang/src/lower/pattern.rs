@@ -158,7 +158,7 @@ impl Lowering {
                 bindings.extend(ids.into_iter().zip(self.parts(values)?));
                 return Ok(());
             }
-            Pattern::Bind(id, Mode::Move, _) if !subject.is_borrowed => {
+            Pattern::Bind(id, Mode::Move, _) if self.binds_by_value(id, &subject) => {
                 bindings.push((id, self.read(&subject.place)?));
             }
             Pattern::Bind(id, mode, _) => {
@@ -170,6 +170,27 @@ impl Lowering {
             self.collect_bindings(pattern, part, bindings)?;
         }
         Ok(())
+    }
+
+    /// Before the 2024 edition, `mut` makes a copy even behind a reference:
+    ///
+    /// ```edition2021
+    /// # use isokern::prelude::*;
+    /// # let queue = Device::from_env()?.queue()?;
+    /// #[kernel]
+    /// fn add(pairs: &mut [[u32; 2]]) {
+    ///     let [mut first, second] = &mut pairs[0];
+    ///     first += 10;
+    ///     *second += first;
+    /// }
+    ///
+    /// let mut pairs = queue.upload(&[[1, 2]])?;
+    /// add::launch(&queue, Grid::items(1), &mut pairs)?;
+    /// assert_eq!(queue.download(&pairs)?, [[1, 13]]);
+    /// # Ok::<(), isokern::Error>(())
+    /// ```
+    fn binds_by_value(&self, id: VariableId, subject: &Subject) -> bool {
+        !subject.is_borrowed || self.frame.instance.code.variables[id].mutable
     }
 
     /// Tests the pattern that rustc says must match, if memory safety rests on that. Shared memory
