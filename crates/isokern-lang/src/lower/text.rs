@@ -134,6 +134,10 @@ impl Lowering {
                     let parts = parts.iter().cloned().chain(shown.into_iter().rev()).collect();
                     self.when(is_it, |lowering| lowering.say(check, draft.clone(), parts))
                 });
+            } else if let Some(&Kind::Struct(shape)) = value.ty.kind()
+                && shape.name.contains("..")
+            {
+                parts.extend(self.range_parts(shape.name, value, format)?.into_iter().rev());
             } else {
                 parts.extend(self.debug_parts(value, format)?.into_iter().rev());
             }
@@ -178,6 +182,15 @@ impl Lowering {
         let is_none = self.unary(Unary::Not, value.parts[0]);
         let some = vec![text("Some("), payload, text(")")];
         Ok(Some(vec![(value.parts[0], some), (is_none, vec![text("None")])]))
+    }
+
+    /// A range, whose shape is named as it is written: `a..=b`.
+    fn range_parts(&mut self, name: &str, range: Val, format: Format) -> Flow<Vec<Part>> {
+        let bounds = self.parts(range)?.into_iter();
+        let mut parts: Vec<_> = bounds.map(|bound| Part::Value(bound, format)).collect();
+        let dots = Part::Text(name.trim_matches(['a', 'b']).into());
+        parts.insert(usize::from(name.starts_with('a')), dots);
+        Ok(parts)
     }
 
     /// An array, a tuple or a struct, as a derived `Debug` shows it.

@@ -7,6 +7,7 @@
 //! ISOKERN_RUST_SEEDS=100..200 cargo test -p isokern-seeded-rust
 //! ```
 
+mod corners;
 mod references;
 mod support;
 
