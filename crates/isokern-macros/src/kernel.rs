@@ -224,7 +224,8 @@ pub fn host_type(ty: &Type, generics: &mut Generics, lifetime: &Lifetime) -> syn
         });
     }
     for (view, host) in [("View", "BufferView"), ("ViewMut", "BufferViewMut")] {
-        if let Some(inner) = named(ty, view).map(arguments) {
+        // One without an element's type is the user's own.
+        if let Some(inner) = named(ty, view).map(arguments).filter(|inner| !inner.is_empty()) {
             let host = Ident::new(host, proc_macro2::Span::call_site());
             return Ok(parse_quote!(#private::#host<#lifetime, #(#inner),*>));
         }

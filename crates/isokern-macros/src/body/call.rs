@@ -4,7 +4,8 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Expr, ExprClosure, ExprMethodCall, ExprPath, Path, PathArguments, PathSegment, ReturnType, Type,
+    Expr, ExprClosure, ExprMethodCall, ExprPath, Lit, Path, PathArguments, PathSegment, ReturnType,
+    Type,
 };
 
 use super::{Body, Change, Question};
@@ -94,7 +95,10 @@ impl Body {
         if ["to_vec", "to_owned", "to_string", "collect"].iter().any(|name| call.method == name) {
             return Err(unsupported(&call.method, NO_ALLOCATION));
         }
-        if let (true, Some(Expr::Lit(message))) = (call.method == "expect", call.args.first()) {
+        if call.method == "expect"
+            && let Some(Expr::Lit(message)) = call.args.first()
+            && matches!(message.lit, Lit::Str(_))
+        {
             // Its string can only be a message, so it becomes the `panic!` that it stands for.
             let (option, value) = (&call.receiver, hidden("__expected"));
             *expr = syn::parse2(quote_spanned! {call.method.span()=>
