@@ -4,7 +4,7 @@
 //! on a trait and its impls keeps the siblings alone. `#[func(extend)]` on an impl does the same
 //! and declares the trait.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{
     GenericParam, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem, Type, Visibility,
@@ -54,27 +54,14 @@ fn expand_function(mut function: ItemFn) -> syn::Result<TokenStream> {
     }
     twin.is_free = true;
     let sibling = twin.sibling(&quote!(pub))?;
-    let renamed = rename_sibling(sibling, name);
     Ok(quote! {
         #[allow(dead_code)]
         #function
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
         #visibility struct #name {}
-        impl #name { #renamed }
+        impl #name { #sibling }
     })
-}
-
-/// A free function can be imported under any name, so its sibling's cannot depend on it.
-fn rename_sibling(sibling: TokenStream, name: &Ident) -> TokenStream {
-    let old = crate::syntax::sibling(name);
-    let renamed = sibling.into_iter().map(|token| match token {
-        proc_macro2::TokenTree::Ident(ident) if ident == old => {
-            Ident::new(crate::body::FREE_SIBLING, ident.span()).into()
-        }
-        token => token,
-    });
-    renamed.collect()
 }
 
 fn expand_impl(mut block: ItemImpl, form: Form) -> syn::Result<TokenStream> {

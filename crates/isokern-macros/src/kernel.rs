@@ -11,7 +11,9 @@ use syn::{
 };
 
 use crate::operator::require_overloads;
-use crate::syntax::{bare_expr, bare_type, hidden, is_pointer, mentions, private, unsupported};
+use crate::syntax::{
+    bare_expr, bare_type, hidden, is_pointer, is_primitive_type, mentions, private, unsupported,
+};
 use crate::twin::{Twin, quiet};
 
 #[derive(Default)]
@@ -235,7 +237,7 @@ pub fn host_type(ty: &Type, generics: &mut Generics, lifetime: &Lifetime) -> syn
     if let Some(parameter) = generics.type_params_mut().find(is_this) {
         parameter.bounds.push(parse_quote!(#private::Plain));
         Ok(ty.clone())
-    } else if is_spelt_plain || is_pointer(ty) || crate::body::is_primitive_type(ty) {
+    } else if is_spelt_plain || is_pointer(ty) || is_primitive_type(ty) {
         Ok(ty.clone())
     } else {
         let mut owner = ty.clone();

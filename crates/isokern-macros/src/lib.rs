@@ -17,6 +17,7 @@ mod kernel;
 mod normalise;
 mod on_arrays;
 mod operator;
+mod refuse;
 mod shadow;
 mod syntax;
 mod twin;

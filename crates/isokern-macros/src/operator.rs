@@ -49,7 +49,7 @@ impl Operator {
     }
 
     pub fn compares(self) -> bool {
-        self.0.len() == 2
+        matches!(self.0, "Eq" | "Ne" | "Lt" | "Le" | "Gt" | "Ge")
     }
 
     /// The name of the trait that overloads it.

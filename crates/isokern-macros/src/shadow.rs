@@ -9,7 +9,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{ImplItem, ItemImpl, Lifetime, Type, Visibility, parse_quote};
 
-use crate::syntax::{bare_type, conditions, private};
+use crate::syntax::{bare_type, conditions, is_primitive_type, private};
 use crate::twin::quiet;
 
 fn marker_name(method: &Ident) -> Ident {
@@ -29,7 +29,7 @@ pub fn check(block: &ItemImpl) -> TokenStream {
         owner = bare_type(&reference.elem);
     }
     let is_generic = block.generics.lifetimes().count() < block.generics.params.len();
-    if is_generic || !matches!(owner, Type::Path(_)) || crate::body::is_primitive_type(owner) {
+    if is_generic || !matches!(owner, Type::Path(_)) || is_primitive_type(owner) {
         return quote!();
     }
     let mut owner = owner.clone();

@@ -3,7 +3,12 @@
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, Expr, Member, Type};
+use syn::{Attribute, Expr, Member, Path, Type};
+
+const PRIMITIVES: [&str; 14] = [
+    "bool", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "f32",
+    "f64",
+];
 
 /// The path of everything that generated code uses.
 pub fn private() -> TokenStream {
@@ -36,6 +41,11 @@ pub fn sibling(name: &Ident) -> Ident {
     Ident::new(&format!("__kernel_version_of_{}", name.unraw()), name.span())
 }
 
+/// The same for a free function, which can be imported under any name.
+pub fn free_sibling(span: Span) -> Ident {
+    Ident::new("__kernel_version", span)
+}
+
 /// A variable of the generated code, which the user's code cannot name.
 pub fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
@@ -44,6 +54,18 @@ pub fn hidden(name: &str) -> Ident {
 /// Types, variants and constants begin with a capital, and nothing else tells them apart here.
 pub fn is_capitalised(name: &Ident) -> bool {
     name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+pub fn ends_capitalised(path: &Path) -> bool {
+    path.segments.last().is_some_and(|last| is_capitalised(&last.ident))
+}
+
+pub fn is_primitive(name: &Ident) -> bool {
+    PRIMITIVES.iter().any(|primitive| name == primitive)
+}
+
+pub fn is_primitive_type(ty: &Type) -> bool {
+    matches!(bare_type(ty), Type::Path(path) if path.path.get_ident().is_some_and(is_primitive))
 }
 
 pub fn member_name(member: &Member) -> String {

@@ -9,9 +9,10 @@ use syn::{Attribute, Block, Expr, FnArg, Pat, ReturnType, Signature, Type, parse
 use crate::body::Body;
 use crate::normalise::normalise;
 use crate::operator::require_overloads;
+use crate::refuse::check_signature;
 use crate::syntax::{
-    bare_type, conditions, has_intrinsics, hidden, is_slice_reference, mentions, private, sibling,
-    take_attribute, unsupported,
+    bare_type, conditions, free_sibling, has_intrinsics, hidden, is_slice_reference, private,
+    sibling, take_attribute, unsupported,
 };
 
 /// Silences what the original already reports, and what only the copy would.
@@ -40,7 +41,7 @@ pub struct Twin {
     source: Source,
     conditions: TokenStream,
     name: String,
-    /// Calling this name is recursion.
+    /// It belongs to no type, so calling its bare name is recursion.
     pub is_free: bool,
     pub track_caller: bool,
     inline: bool,
@@ -165,7 +166,8 @@ impl Twin {
     fn sibling_signature(&self) -> Signature {
         let (private, result) = (private(), self.result());
         let mut signature = self.signature.clone();
-        signature.ident = sibling(&signature.ident);
+        let name = &self.signature.ident;
+        signature.ident = if self.is_free { free_sibling(name.span()) } else { sibling(name) };
         signature.constness = None;
         signature.output = parse_quote!(-> #private::Call<#result, impl #private::Twin>);
         require_overloads(&mut signature.generics);
@@ -261,48 +263,4 @@ impl Twin {
             #private::Description::code(#receiver, &__CODE, &[#probes], &#signature.0, #signature.1)
         })
     }
-}
-
-fn check_signature(signature: &Signature) -> syn::Result<()> {
-    if let Some(token) = signature.asyncness {
-        return Err(unsupported(token, "kernel code cannot be `async`"));
-    }
-    for input in &signature.inputs {
-        if let FnArg::Typed(typed) = input {
-            check_type(&typed.ty)?;
-        }
-    }
-    let ReturnType::Type(_, result) = &signature.output else { return Ok(()) };
-    if mentions(result.to_token_stream(), "impl") || matches!(**result, Type::Never(_)) {
-        return Err(unsupported(result, "kernel code must return a type that can be named"));
-    }
-    check_type(result)
-}
-
-/// Refuses the types that no device has and that syntax alone gives away.
-pub fn check_type(ty: &Type) -> syn::Result<()> {
-    struct Check(Option<syn::Error>);
-    impl VisitMut for Check {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            let message = match &*ty {
-                Type::TraitObject(_) => {
-                    "kernel code cannot use `dyn`: take a generic parameter or `impl Trait` instead"
-                }
-                Type::BareFn(_) => {
-                    "kernel code cannot use function pointers: take `impl Fn` and pass a closure"
-                }
-                Type::Ptr(to) if matches!(bare_type(&to.elem), Type::Slice(_)) => {
-                    "kernel code has no pointers to whole slices: use `as_ptr()` and a length"
-                }
-                Type::Path(path) if path.path.segments.iter().any(crate::body::allocates) => {
-                    crate::body::NO_ALLOCATION
-                }
-                _ => return syn::visit_mut::visit_type_mut(self, ty),
-            };
-            self.0.get_or_insert(unsupported(ty, message));
-        }
-    }
-    let mut check = Check(None);
-    check.visit_type_mut(&mut ty.clone());
-    check.0.map_or(Ok(()), Err)
 }

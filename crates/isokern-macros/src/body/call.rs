@@ -5,24 +5,14 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
     Expr, ExprClosure, ExprMethodCall, ExprPath, Lit, Path, PathArguments, PathSegment, ReturnType,
-    Type,
 };
 
 use super::{Body, Change, Question};
+use crate::refuse::{NO_ALLOCATION, allocates};
 use crate::syntax::{
-    bare_expr, bare_type, hidden, is_capitalised, is_internal, is_slice_reference, private_at,
-    sibling, unsupported,
+    bare_expr, ends_capitalised, free_sibling, hidden, is_capitalised, is_internal, is_primitive,
+    is_slice_reference, private_at, sibling, unsupported,
 };
-
-pub const FREE_SIBLING: &str = "__kernel_version";
-
-pub const NO_ALLOCATION: &str =
-    "kernel code cannot allocate: use a fixed array, shared memory or a buffer";
-
-const PRIMITIVES: [&str; 14] = [
-    "bool", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "f32",
-    "f64",
-];
 
 /// The module of a function of `std` that has a twin in `__private::std_functions`, and some
 /// generic arguments that it takes.
@@ -37,17 +27,6 @@ fn std_function(name: &Ident) -> Option<(TokenStream, TokenStream)> {
         "spin_loop" => (quote!(hint), quote!()),
         _ => return None,
     })
-}
-
-pub fn allocates(segment: &PathSegment) -> bool {
-    ["Box", "Vec", "String", "Rc", "Arc", "HashMap", "BTreeMap", "VecDeque"]
-        .iter()
-        .any(|name| segment.ident == name)
-}
-
-pub fn is_primitive_type(ty: &Type) -> bool {
-    let Type::Path(path) = bare_type(ty) else { return false };
-    PRIMITIVES.iter().any(|name| path.path.is_ident(name))
 }
 
 pub fn is_option_variant(path: &Path, variant: &str) -> bool {
@@ -77,7 +56,7 @@ impl Body {
         if is_option_variant(&path.path, "Some") {
             return Ok(quote!(E::Some(#arguments)));
         }
-        if path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)) {
+        if ends_capitalised(&path.path) {
             let probe = self.see(expr, Question::Shape, span);
             return Ok(quote!(E::TupleStruct(#probe, #arguments)));
         }
@@ -139,8 +118,7 @@ impl Body {
         };
         let Some(function) = call.args.last_mut() else { return };
         let Expr::Path(path) = bare_expr(function) else { return };
-        let is_constant = path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident));
-        if !is_constant && self.variable(function).is_none() {
+        if !ends_capitalised(&path.path) && self.variable(function).is_none() {
             let parameters = &[hidden("__first"), hidden("__second")][..arity];
             *function =
                 syn::parse_quote_spanned!(path.span()=> |#(#parameters),*| #path(#(#parameters),*));
@@ -208,9 +186,7 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<Option<TokenStrea
     let private = private_at(function.span());
     let segments = &mut function.path.segments;
     let Some(last) = segments.pop().map(|pair| pair.into_value()) else { return Ok(None) };
-    let is_type = |owner: &PathSegment| {
-        is_capitalised(&owner.ident) || PRIMITIVES.iter().any(|name| owner.ident == name)
-    };
+    let is_type = |owner: &PathSegment| is_capitalised(&owner.ident) || is_primitive(&owner.ident);
     if function.qself.is_some() || segments.last().is_some_and(is_type) {
         if let (None, Some(owner)) = (&function.qself, segments.last())
             && ["Default", "From", "Into", "Clone", "Ord"].iter().any(|name| owner.ident == name)
@@ -247,6 +223,6 @@ fn redirect_to_sibling(function: &mut ExprPath) -> syn::Result<Option<TokenStrea
     } else {
         segments.push(PathSegment { ident: name.clone(), arguments: PathArguments::None });
     }
-    function.path.segments.push(PathSegment { ident: Ident::new(FREE_SIBLING, span), ..last });
+    function.path.segments.push(PathSegment { ident: free_sibling(span), ..last });
     Ok(check)
 }

@@ -10,10 +10,10 @@ use syn::{
 
 use super::{Body, Change, Question, SELF, rename, wrap};
 use crate::operator::{Operator, tag};
+use crate::refuse::check_type;
 use crate::syntax::{
-    bare_expr, hidden, is_capitalised, is_pointer, member_name, optional, position, unsupported,
+    bare_expr, ends_capitalised, hidden, is_pointer, member_name, optional, position, unsupported,
 };
-use crate::twin::check_type;
 
 impl Body {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> syn::Result<TokenStream> {
@@ -205,14 +205,7 @@ impl Body {
         match bare_expr(place) {
             Expr::Index(index) => self.check_writable(&index.expr),
             Expr::Field(field) => self.check_writable(&field.base),
-            Expr::Path(path)
-                if self.variable(place).is_none()
-                    && path
-                        .path
-                        .segments
-                        .last()
-                        .is_some_and(|last| is_capitalised(&last.ident)) =>
-            {
+            Expr::Path(path) if self.variable(place).is_none() && ends_capitalised(&path.path) => {
                 let message = "kernel code cannot write to a `static` like this: make it a \
                                `#[global]`, and write through `NAME.write()`";
                 Err(unsupported(path, message))

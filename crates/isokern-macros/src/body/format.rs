@@ -11,7 +11,7 @@ enum Piece {
     Text(String),
     /// An index into the arguments, and the tokens of a `Format`.
     Argument(usize, TokenStream),
-    /// An operand of `assert_eq!`, which is left out if it cannot be shown.
+    /// An operand of `assert_eq!`, of which only the type is named if it cannot be shown.
     Operand(usize),
 }
 

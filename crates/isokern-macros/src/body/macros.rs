@@ -7,9 +7,10 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Token};
 
+use super::Body;
 use super::format::Text;
-use super::{Body, NO_ALLOCATION};
 use crate::normalise::normalise_expr;
+use crate::refuse::NO_ALLOCATION;
 use crate::syntax::{hidden, unsupported};
 
 impl Body {

@@ -15,8 +15,6 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Block, Expr, Item, Local, Pat, Stmt, Type, UnOp};
 
-pub use call::{FREE_SIBLING, NO_ALLOCATION, allocates, is_primitive_type};
-
 use crate::syntax::{bare_expr, bare_type, mentions, optional, position, unsupported};
 
 /// What the copy calls `self`, which it could not mention without capturing it.

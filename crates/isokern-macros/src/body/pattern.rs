@@ -9,10 +9,10 @@ use syn::{Expr, Pat, PatIdent, Path, RangeLimits, UnOp};
 use super::call::is_option_variant;
 use super::expr::number;
 use super::{Body, rename};
+use crate::refuse::check_type;
 use crate::syntax::{
     bare_expr, is_capitalised, is_pointer, is_slice_reference, member_name, optional, unsupported,
 };
-use crate::twin::check_type;
 
 #[derive(Clone, Copy)]
 struct Context {
