@@ -9,6 +9,7 @@
 
 mod aggregate;
 mod call;
+mod closure;
 mod coerce;
 mod compare;
 mod constant;
