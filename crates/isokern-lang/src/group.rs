@@ -123,7 +123,7 @@ impl<T: Value> Value for Shared<T> {
 /// # Ok::<(), isokern::Error>(())
 /// ```
 #[func]
-#[intrinsic(|lowering, _| fixed(lowering, T::__ty(), N as u64))]
+#[intrinsic(|lowering, _| shared_array(lowering, T::__ty(), N as u64))]
 #[track_caller]
 pub fn shared<T: Shareable, const N: usize>() -> Shared<T> {
     only_in_kernels("shared")
@@ -182,7 +182,7 @@ pub fn barrier() {
     only_in_kernels("barrier")
 }
 
-fn fixed(lowering: &mut Lowering, element: Ty, length: u64) -> Flow<Val> {
+pub(crate) fn shared_array(lowering: &mut Lowering, element: Ty, length: u64) -> Flow<Val> {
     let layout = Ty::array(element.clone(), length).layout();
     if layout.size > MAX_SHARED_BYTES {
         let message = format!("no device has shared memory for {length} elements of `{element}`");

@@ -7,10 +7,11 @@ use std::hash::{Hash, Hasher};
 use std::panic::Location;
 
 pub use isokern_ir::{Binary, Constant};
-use isokern_ir::{Cast, Layout, Op, Shown, Type};
+use isokern_ir::{Cast, Shown, Type};
 use smallvec::SmallVec;
 
-use crate::lower::{Flow, Kind, Lowering, Place, Ty, Val};
+use crate::group::shared_array;
+use crate::lower::{Flow, Lowering, Place, Ty, Val};
 use crate::twin::{Call, Callee, Twin};
 use crate::{Plain, Shareable, Shared, Value, func, only_in_kernels};
 
@@ -148,12 +149,7 @@ impl Described {
     /// The position of a struct's or a tuple's field, if it has this type.
     pub fn field(self, name: &str, wanted: Described) -> Result<usize, String> {
         let (ty, wanted) = (self.0(), wanted.0());
-        let index = match ty.kind() {
-            Some(Kind::Struct(shape)) => shape.fields.iter().position(|field| field.name == name),
-            Some(Kind::Tuple) => name.parse().ok(),
-            _ => None,
-        };
-        match index.and_then(|index| Some((index, ty.part(index as u64)?.0))) {
+        match ty.field_index(name).and_then(|index| Some((index, ty.part(index as u64)?.0))) {
             Some((index, found)) if *found == wanted => Ok(index),
             Some((_, found)) => Err(format!("the field {name:?} is a `{found}`, not a `{wanted}`")),
             None => Err(format!("`{ty}` has no field {name:?}")),
@@ -233,9 +229,7 @@ pub fn integer_from_bits<T: Plain>(_bits: u64) -> T {
 
 fn shared_of_length(lowering: &mut Lowering, element: Ty, arguments: &[Place]) -> Flow<Val> {
     let length = lowering.constant_argument(&arguments[0])? as u64;
-    let layout: Layout = Ty::array(element.clone(), length).layout();
-    let first = lowering.builder().value(Op::Shared(layout), &[], Type::Ptr);
-    Ok(Val::new(Ty::slice(element, true), &[first, lowering.constant(length)]))
+    shared_array(lowering, element, length)
 }
 
 fn bits_of_scalar(lowering: &mut Lowering, arguments: &[Place]) -> Flow<Val> {

@@ -41,8 +41,8 @@ pub trait Value {
     fn __flatten(&self, leaves: &mut Leaves);
 }
 
-/// A [`Value`] that is `Copy` and holds no reference, so a launch can pass it by value and shared
-/// memory can hold it. It comes with the derives of `Value` and `Element`.
+/// A [`Value`] that is `Copy` and holds no reference or pointer, so a launch can pass it by value
+/// and shared memory can hold it. It comes with the derives of `Value` and `Element`.
 ///
 /// ```
 /// # use isokern::prelude::*;
@@ -60,7 +60,7 @@ pub trait Value {
 ///
 /// # Safety
 ///
-/// The type holds no reference.
+/// The type holds no reference and no raw pointer.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data",
     note = "derive `Clone`, `Copy` and `Value` for it, or `Arguments` if it holds slices"

@@ -12,7 +12,7 @@ impl Lowering {
             return Ok(Val { ty, parts: parts.into_iter().flat_map(|part| part.parts).collect() });
         }
         let pointer = self.allocate(&ty)?;
-        for (part, (_, offset)) in parts.iter().zip((0..).map_while(|index| ty.part(index))) {
+        for (part, (_, offset)) in parts.iter().zip(ty.parts()) {
             let address = self.offset(pointer, offset);
             self.store(address, part)?;
         }
@@ -123,7 +123,7 @@ impl Lowering {
                 })
             }
             Place::Value(value) => {
-                let earlier = (0..index).filter_map(|earlier| ty.part(earlier));
+                let earlier = ty.parts().take(index as usize);
                 let start = earlier.map(|(ty, _)| ty.scalar_count() as usize).sum::<usize>();
                 let parts = &value.parts[start..][..part.scalar_count() as usize];
                 Place::Value(Val::new(part.clone(), parts))
@@ -145,12 +145,7 @@ impl Lowering {
     pub(crate) fn field(&mut self, base: Place, name: &str) -> Flow<Place> {
         let base = self.peel(base)?;
         let ty = self.place_type(&base);
-        let index = match ty.kind() {
-            Some(Kind::Struct(shape)) => shape.fields.iter().position(|field| field.name == name),
-            Some(Kind::Tuple) => name.parse().ok(),
-            _ => None,
-        };
-        match index {
+        match ty.field_index(name) {
             Some(index) => self.part(&base, index as u64),
             None => self.error(format!(
                 "`{ty}` has no field `{name}` of its own, and kernel code cannot use `Deref`"

@@ -61,9 +61,7 @@ impl Lowering {
         let count = to.part_count();
         if count > 0 && count == value.ty.part_count() && value.ty.kind() == to.kind() {
             let mut parts = Vec::new();
-            for (part, (ty, _)) in
-                self.parts(value)?.into_iter().zip((0..).map_while(|i| to.part(i)))
-            {
+            for (part, (ty, _)) in self.parts(value)?.into_iter().zip(to.parts()) {
                 parts.push(self.coerce(part, ty)?);
             }
             return self.assemble(to.clone(), parts);

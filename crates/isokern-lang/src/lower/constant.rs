@@ -73,7 +73,7 @@ impl Lowering {
             }
             (Ty::Scalar(_) | Ty::Enum(_), _) => return self.malformed(),
             _ => {
-                for (part, _) in (0..).map_while(|index| ty.part(index)) {
+                for (part, _) in ty.parts() {
                     self.host_scalars(part, leaves, parts)?;
                 }
             }

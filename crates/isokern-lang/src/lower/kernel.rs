@@ -145,9 +145,8 @@ impl Lowering {
     /// Makes an argument from the first of the parameters.
     pub(super) fn argument(&mut self, ty: &Ty, parameters: &mut &[Value]) -> Flow<Val> {
         if let Ty::Record(_) | Ty::Array(..) = ty {
-            let parts = (0..).map_while(|index| ty.part(index));
             let parts =
-                parts.map(|(part, _)| self.argument(part, parameters)).collect::<Flow<_>>()?;
+                ty.parts().map(|(part, _)| self.argument(part, parameters)).collect::<Flow<_>>()?;
             return self.assemble(ty.clone(), parts);
         }
         match parameters.split_off(..ty.scalar_count() as usize) {
@@ -167,7 +166,7 @@ fn name_scalars(ty: &Ty, name: &str, ignores_const: bool, parameters: &mut Vec<P
         }
         Ty::Pointer { writable } => add(name.into(), !writable && !ignores_const),
         Ty::Record(_) | Ty::Array(..) => {
-            for (index, (part, _)) in (0..).map_while(|index| ty.part(index)).enumerate() {
+            for (index, (part, _)) in ty.parts().enumerate() {
                 let name = match ty.kind() {
                     Some(Kind::Struct(shape)) => format!("{name}.{}", shape.fields[index].name),
                     _ => format!("{name}.{index}"),

@@ -91,12 +91,10 @@ impl Lowering {
                     lowering.copy(element, from, to)
                 })
             }
-            _ => (0..ty.part_count()).filter_map(|index| ty.part(index)).try_for_each(
-                |(field, offset)| {
-                    let [from, to] = [from, to].map(|pointer| self.offset(pointer, offset));
-                    self.copy(field, from, to)
-                },
-            ),
+            _ => ty.parts().try_for_each(|(field, offset)| {
+                let [from, to] = [from, to].map(|pointer| self.offset(pointer, offset));
+                self.copy(field, from, to)
+            }),
         }
     }
 

@@ -133,7 +133,7 @@ impl Lowering {
             (Operator::Div, Shown::Float(_)) => Binary::FDiv,
             (Operator::Rem, Shown::Float(width)) => {
                 let operands = [a, b].map(|operand| Val::new(Ty::Scalar(ty), &[operand]));
-                return self.float_remainder(width, operands.into());
+                return self.call(crate::math::remainder_twin(width), operands.into());
             }
             (Operator::Add, _) => Binary::Add,
             (Operator::Sub, _) => Binary::Sub,
@@ -155,10 +155,6 @@ impl Lowering {
             _ => {}
         }
         Ok(Val::new(Ty::Scalar(ty), &[self.binary(op, a, b)]))
-    }
-
-    fn float_remainder(&mut self, width: Type, operands: Vec<Val>) -> Flow<Val> {
-        self.call(crate::math::remainder_twin(width), operands)
     }
 
     fn check_division(&mut self, op: Binary, dividend: Value, divisor: Value) {

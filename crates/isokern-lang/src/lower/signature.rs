@@ -31,7 +31,7 @@ impl Ty {
 
     fn spelling(&self) -> String {
         let list = |items: &mut dyn Iterator<Item = String>| Vec::from_iter(items).join(", ");
-        let mut parts = (0..).map_while(|index| self.part(index)).map(|it| it.0.spelling());
+        let mut parts = self.parts().map(|it| it.0.spelling());
         match (self, self.kind()) {
             _ if *self == crate::f16::__ty() => "f16".into(),
             (Ty::Enum(it), _) => {
@@ -66,7 +66,7 @@ impl Ty {
                 add(number, self.layout().size / number.ty().bytes());
             }
             _ => {
-                for (part, start) in (0..).map_while(|index| self.part(index)) {
+                for (part, start) in self.parts() {
                     part.add_runs(offset + start, half, to);
                 }
             }
@@ -109,7 +109,7 @@ fn describe(name: String, ty: &Ty, signature: &mut (Vec<Parameter>, Vec<Source>)
             (Takes::Pointer, *writable)
         }
         _ if ty.holds(|it| it.is_reference() || it.is_pointer() || it.handled().is_some()) => {
-            for (at, (part, _)) in (0..).map_while(|at| ty.part(at)).enumerate() {
+            for (at, (part, _)) in ty.parts().enumerate() {
                 let member = match ty.kind() {
                     Some(Kind::Struct(shape)) => shape.fields[at].name.into(),
                     _ => at.to_string(),

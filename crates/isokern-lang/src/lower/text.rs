@@ -231,7 +231,7 @@ fn variant_combinations(ty: &Ty) -> Option<u64> {
         Ty::Record(record) if record.kind == Kind::Option => {
             variant_combinations(&record.fields[1]).map(|count| count.saturating_add(1))
         }
-        _ => (0..).map_while(|index| ty.part(index)).try_fold(1u64, |count, (part, _)| {
+        _ => ty.parts().try_fold(1u64, |count, (part, _)| {
             Some(count.saturating_mul(variant_combinations(part)?))
         }),
     }

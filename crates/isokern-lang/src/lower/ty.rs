@@ -21,7 +21,7 @@ pub enum Ty {
     Enum(Rc<Enumeration>),
     Record(Rc<Record>),
     Array(Rc<Ty>, u64),
-    /// A pointer. It never points to an array.
+    /// A reference, which is never to an array.
     Ref(Rc<Ty>),
     /// A pointer and a length: a slice, a reference to an array, or a handle of shared memory.
     /// Treating them alike is what makes Rust's unsizing coercion free.
@@ -234,9 +234,9 @@ impl Ty {
             Ty::Ref(_) | Ty::Pointer { .. } => scalars.push((offset, Type::Ptr)),
             Ty::Slice { .. } => scalars.extend([(offset, Type::Ptr), (offset + 8, Type::I64)]),
             _ if self.scalar_count() == 0 => {}
-            _ => (0..self.part_count())
-                .filter_map(|index| self.part(index))
-                .for_each(|(part, start)| part.collect_scalars(offset + start, scalars)),
+            _ => {
+                self.parts().for_each(|(part, start)| part.collect_scalars(offset + start, scalars))
+            }
         }
     }
 
@@ -265,6 +265,20 @@ impl Ty {
                 Some((&record.fields[index as usize], record.offsets[index as usize]))
             }
             Ty::Array(element, _) => Some((element, index * element.layout().size)),
+            _ => None,
+        }
+    }
+
+    /// Each field or element, and its offset.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Ty, u64)> {
+        (0..).map_while(|index| self.part(index))
+    }
+
+    /// The position of a struct's or a tuple's field.
+    pub(crate) fn field_index(&self, name: &str) -> Option<usize> {
+        match self.kind()? {
+            Kind::Struct(shape) => shape.fields.iter().position(|field| field.name == name),
+            Kind::Tuple => name.parse().ok(),
             _ => None,
         }
     }
