@@ -6,8 +6,8 @@ use isokern_findings::{Code, Finding};
 use isokern_ir::Geometry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::cells::Cells;
 use crate::dice::Dice;
+use crate::fields::Cells;
 use crate::launch::Launch;
 use crate::memory::Memory;
 use crate::order::{Histories, Message, forget_joins};

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::arithmetic::{Formula, Spread};
 use crate::habits::Habits;
 use crate::race::{Written, written_ahead};
-use crate::{Error, forward, lower, renumber};
+use crate::{Error, copies, lower, renumber};
 
 /// A kernel that is ready to run, with any group size.
 pub struct Program {
@@ -51,7 +51,7 @@ impl Program {
     ) -> Result<Self, Error> {
         let module = &*globals::to_parameters(module);
         let (mut program, counters) = lower::lower(module, &module.kernels[kernel], marks_floats)?;
-        forward::remove_copies(&mut program);
+        copies::remove_copies(&mut program);
         renumber::renumber(&mut program, &counters);
         program.written_ahead = written_ahead(&program);
         program.habits = Habits::of(&program.steps, module.kernels[kernel].cxx);

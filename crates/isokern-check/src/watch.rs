@@ -1,8 +1,8 @@
 //! What the checker keeps for one running group, and how it sees the group's accesses.
 
-use crate::cells::Names;
 use crate::checker::{Checker, Watched};
 use crate::dice::Dice;
+use crate::fields::Names;
 use crate::group::Group;
 use crate::lanes::{Active, Lanes, each_lane};
 use crate::launch::Launch;
