@@ -201,9 +201,9 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Whether there is a finding with this code that is counted under this step.
-    pub fn has_found(&self, code: Code, step: usize) -> bool {
-        self.places.keys().any(|(known, steps)| *known == code && steps.contains(&step))
+    /// Whether there is a finding with this code that [`Launch::find`] counts under this number.
+    pub fn has_found(&self, code: Code, number: usize) -> bool {
+        self.places.keys().any(|(known, steps)| *known == code && steps.contains(&number))
     }
 
     pub fn report_progress_if_due(&mut self) {
@@ -220,6 +220,7 @@ impl<'a> Checker<'a> {
 
 impl Launch<'_> {
     /// Counts a finding of a checked launch. It is described only the first time for these steps.
+    /// A race gives their places in [`Program::accesses`] instead.
     pub fn find(
         &mut self,
         code: Code,

@@ -44,7 +44,7 @@ impl Group {
         allocation: u64,
     ) -> bool {
         let (program, kind, lane) = (launch.program, race.earlier.kind(), packing.lane(race.later));
-        let step = |stamp| &program.steps[program.accesses[packing.access(stamp) as usize]];
+        let step = |stamp| &program.steps[program.step_of(packing, stamp)];
         let (later, bytes) = (step(race.later), step(race.earlier).bytes());
         let is_update = kind.writes() && kind.scope() >= packing.distance(race.earlier, race.later);
         let Some(checker) =
@@ -71,7 +71,7 @@ impl Group {
             return false;
         }
         let program = launch.program;
-        let step = &program.steps[program.accesses[packing.access(later) as usize]];
+        let step = &program.steps[program.step_of(packing, later)];
         // The stores of a racing increment agree too, but each came after a read.
         if launch
             .checker

@@ -109,7 +109,7 @@ impl Launch<'_> {
     }
 
     fn explain_cell_race(&self, packing: Packing, race: &Race, cell: Cell) -> Finding {
-        let step = |stamp: Stamp| self.program.accesses[packing.access(stamp) as usize];
+        let step = |stamp: Stamp| self.program.step_of(packing, stamp);
         let deed = |stamp| match self.program.steps[step(stamp)].action {
             Action::Touch(Role::ReadsInactive, _) => "reads it while it is inactive",
             Action::Touch(Role::Writes, _) => "writes it",

@@ -2,14 +2,14 @@
 
 use isokern_ir::field::Role;
 use isokern_ir::{
-    Atomic, Builtin, Location, LocationId, Message, MessageId, Module, Op, Order, Parameter, Scope,
-    Space, Type, globals,
+    Atomic, AtomicOp, Builtin, Location, LocationId, Message, MessageId, Module, Op, Order,
+    Parameter, Scope, Space, Type, globals,
 };
 use smallvec::SmallVec;
 
 use crate::arithmetic::{Formula, Spread};
 use crate::habits::Habits;
-use crate::race::{Written, written_ahead};
+use crate::race::{Packing, Stamp, Written, written_ahead};
 use crate::{Error, copies, lower, renumber};
 
 /// A kernel that is ready to run, with any group size.
@@ -64,6 +64,11 @@ impl Program {
             }
         }
         Ok(program)
+    }
+
+    /// The step that made an access.
+    pub(crate) fn step_of(&self, packing: Packing, stamp: Stamp) -> usize {
+        self.accesses[packing.access(stamp) as usize]
     }
 
     pub fn parameter_count(&self) -> usize {
@@ -132,6 +137,15 @@ impl Step {
             Action::Shuffle => 3,
             _ => 0,
         }..]
+    }
+
+    /// Whether it is an access that may write.
+    pub fn writes(&self) -> bool {
+        match self.action {
+            Action::Store(_) => true,
+            Action::Atomic(atomic, _) => atomic.op != AtomicOp::Load,
+            _ => false,
+        }
     }
 
     /// The size of an access.

@@ -23,7 +23,7 @@ fn problem(step: &Step, view: &View<'_>, offset: u64) -> Option<Code> {
     } else if view.address.wrapping_add(offset) & (bytes - 1) != 0 {
         Some(Code::Misaligned)
     } else {
-        (step.args.len() > 2 && !view.writable).then_some(Code::ReadOnly)
+        (step.writes() && !view.writable).then_some(Code::ReadOnly)
     }
 }
 
@@ -36,7 +36,7 @@ impl Group {
             return problem(step, view, offset).map(|_| active.span.start);
         }
         let (offsets, limit) = (offsets.lanes(), (view.size as u64).saturating_sub(odd));
-        let is_simple = view.address & odd == 0 && (view.writable || step.args.len() == 2);
+        let is_simple = view.address & odd == 0 && (view.writable || !step.writes());
         if is_simple
             && active.is_thick()
             && vectors::all_within(&offsets[active.span.clone()], limit, odd)
@@ -88,7 +88,7 @@ impl Group {
         let (step, view) =
             (&launch.program.steps[at], launch.memory.view(&self.locals, allocation));
         let offset = self.registers.values[step.args[1]].get(lane);
-        let verb = if step.args.len() > 2 { "writes" } else { "reads" };
+        let verb = if step.writes() { "writes" } else { "reads" };
         let deed = format!("{verb} {}", describe::bytes(step.bytes()));
         let sites = vec![launch.site(at, self.item(lane), &deed)];
         let address = if view.address == 0 { offset } else { view.address };

@@ -28,7 +28,7 @@ pub trait Surroundings {
         None
     }
 
-    /// So many more items have ended, and so many more accesses have been checked.
+    /// So many more items have started, and so many more accesses have been checked.
     fn progress(&self, _items: u64, _accesses: u64) {}
 }
 

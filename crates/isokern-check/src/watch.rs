@@ -100,7 +100,7 @@ impl Group {
         checker.accesses += active.count as u64;
         let (step, habits, packing) = (&program.steps[at], &program.habits, checker.packing);
         let Watch { clocks, shared, written, .. } = &mut self.watch;
-        let kind = if step.args.len() > 2 { Kind::WRITE } else { Kind::READ };
+        let kind = if step.writes() { Kind::WRITE } else { Kind::READ };
         let stamp = packing.stamp(kind, step.access, clocks.group(), clocks.now());
         let (offsets, shift) = (&self.registers.values[step.args[1]], step.bytes().ilog2());
         let observer = &mut Observer { packing, habits, clocks, races: &mut checker.races };

@@ -22,7 +22,7 @@ impl Launch<'_> {
     ) -> Finding {
         let &Race { earlier, later, .. } = race;
         let site = |stamp: Stamp| -> Site {
-            let step = self.program.accesses[packing.access(stamp) as usize];
+            let step = self.program.step_of(packing, stamp);
             let deed =
                 deed(stamp.kind(), self.program.steps[step].bytes(), self.program.habits.cxx);
             self.site(step, packing.moment(stamp).item, &deed)

@@ -62,7 +62,7 @@ impl Footprint {
         let mut sites = FxHashMap::default();
         shadow.for_each(|offset, bytes, stamp| {
             let (kind, item) = (stamp.kind(), packing.moment(stamp).item);
-            let step = launch.program.accesses[packing.access(stamp) as usize];
+            let step = launch.program.step_of(packing, stamp);
             let site = *sites.entry((step, kind.writes())).or_insert_with(|| {
                 let deed = explain::deed(
                     kind,

@@ -9,7 +9,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::doubts::Doubts;
-use super::writes;
 use crate::Program;
 use crate::group::Group;
 use crate::lanes::{Active, Lanes};
@@ -47,7 +46,7 @@ impl Detour {
                 Action::Barrier | Action::SubGroupBarrier | Action::Ballot | Action::Shuffle => {
                     detour.meets = true;
                 }
-                action if writes(action) => {
+                _ if step.writes() => {
                     detour.allocations.push(constants.get(&step.args[0]).copied());
                 }
                 _ => {}

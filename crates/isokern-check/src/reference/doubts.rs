@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contests::{Contests, Verdicts, Write};
 use super::control::Detour;
 use super::floats::{Marked, Operation};
-use super::{Inputs, Leeway, Reference, writes};
+use super::{Inputs, Leeway, Reference};
 use crate::group::Group;
 use crate::lanes::{Active, Lanes};
 use crate::launch::Launch;
@@ -252,7 +252,7 @@ impl Group {
             let all = step.results.iter().fold(read, |all, &reg| all | self.marked(reg, lane).1);
             self.mark(out, lane, all);
         }
-        if !writes(step.action) {
+        if !step.writes() {
             return;
         }
         if is_astray {

@@ -16,7 +16,7 @@ mod inputs;
 use std::cell::Cell;
 
 use isokern_findings::Code;
-use isokern_ir::{AtomicOp, Kernel, Module, Order};
+use isokern_ir::{Kernel, Module, Order};
 
 pub use self::compare::{Difference, Subject};
 pub use self::doubts::Excuse;
@@ -200,13 +200,5 @@ impl Surroundings for Marks<'_> {
     fn unwritten(&self, argument: usize) -> Option<&[Cell<u8>]> {
         let window = self.inputs.window(argument)?;
         Some(&self.blocks[window.block][window.range.clone()])
-    }
-}
-
-fn writes(action: Action) -> bool {
-    match action {
-        Action::Store(_) => true,
-        Action::Atomic(atomic, _) => atomic.op != AtomicOp::Load,
-        _ => false,
     }
 }
