@@ -73,3 +73,28 @@ fn inputs_move_to_a_table_as_the_parameters_run_out() {
     assert_eq!(passing(4, true), Ok(Passing::Addresses));
     assert!(passing(4, false).unwrap_err().to_string().contains("5 buffers"));
 }
+
+#[test]
+fn a_sign_that_is_changed_before_a_turn_ends_is_not_changed_again_after_it() {
+    for (op, folded) in [("fabs", "fabs(v"), ("fneg", "(-v")] {
+        let text = format!(
+            r#"kernel "k" @k ("values")
+            func @k "k" (%values: ptr) {{
+              %item: i64 = local_id.x
+              %bytes: i64 = mul %item, 4i64
+              %own: ptr = offset %values, %bytes
+              %x: f32 = load %own
+              %changed: f32 = {op} %x
+              barrier
+              %product: f32 = fmul %changed, 3.0f32
+              store %own, %product
+              return
+            }}"#
+        );
+        // With turns, `%x` is one variable, which holds the last item's number by the product.
+        for takes_turns in [false, true] {
+            let source = compile(&text, true, Dialect { takes_turns, ..PLAIN }).unwrap().text;
+            assert_eq!(source.contains(folded), !takes_turns, "{source}");
+        }
+    }
+}

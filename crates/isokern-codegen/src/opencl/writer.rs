@@ -78,8 +78,10 @@ impl<'a> Writer<'a> {
         self.function.ty(value)
     }
 
+    /// The instruction that gives a value, if its operands may be read where the value is used.
+    /// Past a barrier at which items take turns, they may hold another item's numbers.
     pub fn definition(&self, value: Value) -> Option<&'a Inst> {
-        self.definitions[value.index()]
+        self.definitions[value.index()].filter(|_| !self.is_kept(value))
     }
 
     /// The type's name in C.
@@ -104,21 +106,22 @@ impl<'a> Writer<'a> {
     }
 
     pub fn declare(&mut self, value: Value) {
-        if !self.is_declared(value) {
+        if !self.is_kept(value) {
             let ty = self.name_of(self.ty(value));
             emit!(self, "{ty} {};", Name(value));
         }
     }
 
     pub fn define(&mut self, value: Value, expression: &str) {
-        if self.is_declared(value) {
+        if self.is_kept(value) {
             return emit!(self, "{} = {expression};", Name(value));
         }
         let ty = self.name_of(self.ty(value));
         emit!(self, "{ty} {} = {expression};", Name(value));
     }
 
-    fn is_declared(&self, value: Value) -> bool {
+    /// Whether each item has its own in an array, which is declared before the body.
+    fn is_kept(&self, value: Value) -> bool {
         self.turns.as_ref().is_some_and(|turns| turns.keeps(value))
     }
 
