@@ -25,7 +25,7 @@ pub fn adapt(module: &mut Module, target: Target, is_constant: impl Fn(usize) ->
         return;
     }
     let contains = |module: &Module, test: &dyn Fn(Op) -> bool| {
-        module.functions.iter().flat_map(|it| &it.body.insts).any(|inst| inst.contains(&test))
+        module.functions.iter().any(|function| function.body.contains(&test))
     };
     let has_fences = contains(module, &|op| matches!(op, Op::Fence(..)));
     let widest = if target.has_system_scope { Scope::System } else { Scope::Device };
@@ -47,8 +47,7 @@ pub fn adapt(module: &mut Module, target: Target, is_constant: impl Fn(usize) ->
         let name = "the order of sequentially consistent operations".into();
         let word = module.add_global(Global { name, layout, constant: false, initial: Vec::new() });
         for function in &mut module.functions {
-            let mut body =
-                std::mem::replace(&mut function.body, Region::exiting(ExitKind::Stop, &[]));
+            let mut body = function.body.take();
             serialise(&mut Builder::new(&mut *function), &mut body, word);
             function.body = body;
         }

@@ -27,7 +27,7 @@ pub(crate) struct V<'c> {
 /// Lets `write` make a new body from the old one.
 pub(crate) fn rebuild(function: &mut Function, write: impl FnOnce(&Code, Region) -> Region) {
     let mut old = std::mem::replace(function, Function::new(""));
-    let body = crate::lower::take_body(&mut old);
+    let body = old.body.take();
     let (replaced, constants) = Default::default();
     let code = Code { builder: RefCell::new(Builder::new(old)), replaced, constants };
     let body = write(&code, body);

@@ -88,6 +88,11 @@ impl Region {
         Self { params: Values::new(), insts: Vec::new(), exit: Exit { kind, args: args.into() } }
     }
 
+    /// Moves it out, and leaves one that stops in its place.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::exiting(ExitKind::Stop, &[]))
+    }
+
     /// Visits each instruction, and then those nested in it, in program order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
         self.insts.iter().for_each(|inst| inst.walk(visit));
@@ -99,6 +104,25 @@ impl Region {
             visit(inst);
             inst.regions.iter_mut().for_each(|region| region.walk_mut(visit));
         }
+    }
+
+    /// Whether any instruction, nested ones included, has an operation that passes the test.
+    pub fn contains(&self, test: &impl Fn(Op) -> bool) -> bool {
+        self.insts.iter().any(|inst| inst.contains(test))
+    }
+
+    /// Visits the exits of nested regions, and then this one's.
+    pub fn for_each_exit<'a>(&'a self, visit: &mut impl FnMut(&'a Exit)) {
+        let nested = self.insts.iter().flat_map(|inst| &inst.regions);
+        nested.for_each(|region| region.for_each_exit(visit));
+        visit(&self.exit);
+    }
+
+    /// Like [`for_each_exit`](Self::for_each_exit), with leave to change the region of each.
+    pub fn for_each_region_mut(&mut self, visit: &mut impl FnMut(&mut Region)) {
+        let nested = self.insts.iter_mut().flat_map(|inst| &mut inst.regions);
+        nested.for_each(|region| region.for_each_region_mut(visit));
+        visit(self);
     }
 
     /// Visits each argument of each instruction and exit, nested ones included.
@@ -141,8 +165,7 @@ impl Inst {
 
     /// Whether this instruction or a nested one has an operation that passes the test.
     pub fn contains(&self, test: &impl Fn(Op) -> bool) -> bool {
-        test(self.op)
-            || self.regions.iter().flat_map(|region| &region.insts).any(|inst| inst.contains(test))
+        test(self.op) || self.regions.iter().any(|region| region.contains(test))
     }
 
     /// Visits each argument, those in nested regions included.

@@ -60,7 +60,7 @@ impl<'a> Writer<'a> {
             rounds_by_builtins: dialect.rounds_by_builtins,
             turns,
             fast_math: portable.module.kernels[0].fast_math,
-            sees_addresses: function.body.insts.iter().any(|inst| inst.contains(&is_address)),
+            sees_addresses: function.body.contains(&is_address),
             definitions: function.definitions(),
             needs: BTreeSet::new(),
             depth: 1,

@@ -31,20 +31,6 @@ pub fn for_each_flow(function: &Function, visit: &mut impl FnMut(Value, Value)) 
 }
 
 impl Region {
-    /// Visits the exits of nested regions, and then this one's.
-    pub fn for_each_exit<'a>(&'a self, visit: &mut impl FnMut(&'a Exit)) {
-        let nested = self.insts.iter().flat_map(|inst| &inst.regions);
-        nested.for_each(|region| region.for_each_exit(visit));
-        visit(&self.exit);
-    }
-
-    /// Like [`for_each_exit`](Self::for_each_exit), with leave to change the region of each.
-    pub fn for_each_region_mut(&mut self, visit: &mut impl FnMut(&mut Region)) {
-        let nested = self.insts.iter_mut().flat_map(|inst| &mut inst.regions);
-        nested.for_each(|region| region.for_each_region_mut(visit));
-        visit(self);
-    }
-
     /// The exits of one kind, nested ones included.
     pub fn exits(&self, kind: ExitKind) -> Vec<&Exit> {
         let mut exits = Vec::new();

@@ -271,7 +271,7 @@ impl Survey {
         }
         let is_id = |op| matches!(op, Op::Builtin(_));
         if analysis::uses_groups(&self.module, self.kernel)
-            || self.exposed.body.insts.iter().any(|inst| inst.contains(&is_id))
+            || self.exposed.body.contains(&is_id)
         {
             return Err(
                 "its items are arranged to suit the layout, so beside `cell()` it can use no \

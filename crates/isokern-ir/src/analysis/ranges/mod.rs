@@ -51,7 +51,7 @@ pub(crate) type Trends = FxHashMap<Value, Trend>;
 
 pub(crate) fn trends(function: &Function, specialization: &Specialization) -> Trends {
     let none = Trends::default();
-    if !function.body.insts.iter().any(|inst| inst.contains(&|op| matches!(op, Op::Loop(_)))) {
+    if !function.body.contains(&|op| matches!(op, Op::Loop(_))) {
         return none;
     }
     Walk::run(function, specialization, &none).found

@@ -69,7 +69,7 @@ impl Shared<'_> {
     fn rewrite(&self, function: &mut Function, is_kernel: bool) {
         let asks =
             |op| matches!(op, Op::Field(Access { action: Action::Cell | Action::Position, .. }));
-        let needs_own = is_kernel || function.body.insts.iter().any(|inst| inst.contains(&asks));
+        let needs_own = is_kernel || function.body.contains(&asks);
         rebuild(function, |code, body| {
             let (own, memos, splits) = Default::default();
             let writer = Writer { code, shared: self, survey: self.survey, own, memos, splits };
