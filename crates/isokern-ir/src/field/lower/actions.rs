@@ -128,7 +128,7 @@ impl<'c> On<'_, 'c> {
 
     fn add(self, content: V<'c>, purpose: Purpose<'_, 'c>, numbers: &[Value]) {
         let (column, _) = self.tree.place(purpose.binding.field.expect("the action is typed"));
-        let (start, scope) = match self.writer.shared.replicated.contains(&(self.index, column)) {
+        let (start, scope) = match self.writer.lowering.replicated.contains(&(self.index, column)) {
             true => {
                 let first = self.address(purpose.binding, content, Part::Replicas, true);
                 let thread = self.code.value(Op::Builtin(Builtin::Thread), &[], Type::I64);

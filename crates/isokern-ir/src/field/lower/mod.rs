@@ -42,16 +42,17 @@ impl Survey {
         module.kernels = vec![kernel];
         let tables = RefCell::new(Tables { module, parts: Vec::new(), messages: Vec::new() });
         let replicated = self.only_added().into_keys().filter(|_| replicates).collect();
-        let shared = Shared { survey: self, tables, replicated };
+        let lowering = Lowering { survey: self, tables, replicated };
         for (index, function) in functions.iter_mut().enumerate() {
-            shared.rewrite(function, index == root.0 as usize);
+            lowering.rewrite(function, index == root.0 as usize);
         }
-        let Tables { module, parts, .. } = shared.tables.into_inner();
+        let Tables { module, parts, .. } = lowering.tables.into_inner();
         Lowered { module: Module { functions, ..module }, parts }
     }
 }
 
-struct Shared<'a> {
+/// What the writers of all the kernel's functions have in common.
+struct Lowering<'a> {
     survey: &'a Survey,
     tables: RefCell<Tables>,
     /// Trees and columns.
@@ -65,14 +66,14 @@ struct Tables {
     messages: Vec<(usize, MessageId)>,
 }
 
-impl Shared<'_> {
+impl Lowering<'_> {
     fn rewrite(&self, function: &mut Function, is_kernel: bool) {
         let asks =
             |op| matches!(op, Op::Field(Access { action: Action::Cell | Action::Position, .. }));
         let needs_own = is_kernel || function.body.contains(&asks);
         rebuild(function, |code, body| {
             let (own, memos, splits) = Default::default();
-            let writer = Writer { code, shared: self, survey: self.survey, own, memos, splits };
+            let writer = Writer { code, lowering: self, survey: self.survey, own, memos, splits };
             writer.region(body, || {
                 if let Some(sweep) = self.survey.sweep().filter(|_| needs_own) {
                     writer.on(sweep.tree).find_own_cell(sweep, is_kernel);
@@ -85,7 +86,7 @@ impl Shared<'_> {
 /// Writes one function.
 struct Writer<'c> {
     code: &'c Code,
-    shared: &'c Shared<'c>,
+    lowering: &'c Lowering<'c>,
     survey: &'c Survey,
     own: RefCell<Option<Rc<Own>>>,
     /// The walks whose results can be seen from here.
@@ -202,7 +203,7 @@ impl<'c> On<'_, 'c> {
     }
 
     fn part(self, part: Part, writable: bool) -> V<'c> {
-        let Tables { module, parts, .. } = &mut *self.writer.shared.tables.borrow_mut();
+        let Tables { module, parts, .. } = &mut *self.writer.lowering.tables.borrow_mut();
         let id = parts.iter().position(|&known| known == (self.index, part)).unwrap_or_else(|| {
             let (name, layout) = (self.tree.part_name(part), Layout { size: 8, align: 8 });
             module.add_global(Global { name, layout, constant: false, initial: Vec::new() });
@@ -213,7 +214,7 @@ impl<'c> On<'_, 'c> {
     }
 
     fn message(self, message: Message) -> MessageId {
-        let Tables { module, messages, .. } = &mut *self.writer.shared.tables.borrow_mut();
+        let Tables { module, messages, .. } = &mut *self.writer.lowering.tables.borrow_mut();
         let same = messages.iter().find(|&&(tree, id)| tree == self.index && module[id] == message);
         same.map(|known| known.1).unwrap_or_else(|| {
             messages.push((self.index, module.add_message(message)));
