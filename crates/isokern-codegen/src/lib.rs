@@ -1,4 +1,4 @@
-//! Internal to isokern: from verified IR to each target's code.
+//! Internal to isokern: from prepared IR to each target's code.
 
 pub mod cpu;
 pub mod opencl;

@@ -13,7 +13,8 @@ pub struct Target {
     pub has_system_scope: bool,
 }
 
-/// `is_constant` tells by its index whether a parameter points to `__constant__` memory.
+/// The module has one kernel. `is_constant` tells by its index whether a parameter points to
+/// `__constant__` memory.
 pub fn adapt(module: &mut Module, target: Target, is_constant: impl Fn(usize) -> bool) {
     if target.checks {
         // What was proved of the optimised kernel need not hold for a faulty one.

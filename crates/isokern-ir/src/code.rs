@@ -184,7 +184,8 @@ impl<'c> V<'c> {
         number.beside(self)
     }
 
-    /// The same integer, but not to a driver's optimiser, if an [`Input::Zero`](crate::lower::portable::Input) is given.
+    /// The same integer, but not to a driver's optimiser, if an
+    /// [`Input::Zero`](crate::lower::portable::Input::Zero) is given.
     pub fn hidden(self, zero: Option<Value>) -> Self {
         zero.map_or(self, |zero| self | self.code.get(zero).to(self.ty()))
     }

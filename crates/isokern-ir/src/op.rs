@@ -227,7 +227,7 @@ impl Binary {
 /// "Greater" is written by swapping the operands. Only `FNe` holds for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compare {
-    /// This and `Ne` take integers or `Bool`s. Pointers are compared as integers.
+    /// This and `Ne` take integers or `Bool`s. Pointers must be cast to integers first.
     Eq,
     Ne,
     SLt,

@@ -127,7 +127,7 @@ impl Survey {
         self.sweep
     }
 
-    /// The nodes of a tree whose cells it may activate, with those above them.
+    /// The sparse nodes of a tree whose cells it may activate, with the sparse ones above them.
     pub fn activated(&self, tree: usize) -> impl Iterator<Item = usize> {
         self.activated.iter().filter(move |it| it.0 == tree).map(|it| it.1)
     }
@@ -270,9 +270,7 @@ impl Survey {
             ));
         }
         let is_id = |op| matches!(op, Op::Builtin(_));
-        if analysis::uses_groups(&self.module, self.kernel)
-            || self.exposed.body.contains(&is_id)
-        {
+        if analysis::uses_groups(&self.module, self.kernel) || self.exposed.body.contains(&is_id) {
             return Err(
                 "its items are arranged to suit the layout, so beside `cell()` it can use no \
                         id, barrier, shared memory or sub-group operation"

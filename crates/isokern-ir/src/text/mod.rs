@@ -41,6 +41,11 @@
 //!   fault, and a value in it may have a format: `{f32 lower_exp fill "*" left width 9 precision 2}`.
 //! - `global #0 "count" 8 align 4 "01"` gives a name, a size and the first bytes, and may end with
 //!   `constant`. The instruction is `global #0`, or `global #0 writable`.
+//! - A conversion of C's is a piece of a message too: `printf "%-8.3f"`.
+//! - After its group size a kernel may have `fast_math`, `needs_progress`, `indirect` and `cxx`, in
+//!   that order. A function may have `track_caller` after its name, and `-> (i32, f32)` for results.
+//! - Fields use `field read axes 2 bytes 4` and `touch names #0`, and `internal` after the scope of
+//!   an atomic.
 //! - Strings are quoted and escaped as in Rust.
 //!
 //! Printing renumbers values and labels, so a module comes back with the same text and meaning but

@@ -123,7 +123,10 @@ fn field_signature(access: Access, args: &[Type]) -> Checked<(Types, Types)> {
         let numbers = args.get(takes.len()..).unwrap_or_default();
         let is_whole = numbers.iter().map(|ty| ty.bytes()).sum::<u64>() == u64::from(bytes);
         let are_atomic = numbers.iter().all(|ty| matches!(ty, I32 | I64 | F32 | F64));
-        require(is_whole && are_atomic, "`add` takes at most 64 numbers, each of 32 or 64 bits")?;
+        require(
+            is_whole && are_atomic,
+            "it should add a whole element, in numbers of 32 or 64 bits",
+        )?;
         takes.extend_from_slice(numbers);
     }
     let gives = match action {
