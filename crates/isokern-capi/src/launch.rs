@@ -148,16 +148,3 @@ unsafe extern "C" fn isokernRtLaunchCooperative(
     // SAFETY: the caller passes the kernel's arguments.
     call(|| unsafe { launch(kernel, ([grid, block], shared_bytes, stream), given, Some(resident)) })
 }
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn isokernRtLaunch(
-    kernel: usize,
-    &grid: &Dim3,
-    &block: &Dim3,
-    given: *const *const u8,
-    shared_bytes: usize,
-    stream: Handle,
-) -> c_int {
-    // SAFETY: the caller passes the kernel's arguments.
-    call(|| unsafe { launch(kernel, ([grid, block], shared_bytes, stream), given, None) })
-}

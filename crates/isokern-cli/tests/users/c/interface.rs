@@ -47,6 +47,19 @@ fn only_the_headers_functions_and_the_hip_and_cuda_calls_are_exported() {
 }
 
 #[test]
+fn each_function_for_the_hip_and_cuda_headers_is_used_by_them() {
+    let scene = Scene::new();
+    let mut grep = scene.command("grep");
+    grep.args(["-rhoE", "--exclude=abi.h", r"isokernRt\w+"]);
+    let used = scene.finish(grep.arg(in_repository("crates/isokern-hip/include"))).out;
+    let listing = fs::read_to_string(in_repository("api/c.txt")).unwrap();
+    let symbols = listing.lines().filter_map(|line| line.strip_prefix("symbol "));
+    for symbol in symbols.filter(|it| it.starts_with("isokernRt")) {
+        assert!(used.lines().any(|it| it == symbol), "no header calls {symbol}");
+    }
+}
+
+#[test]
 fn the_manuals_example_runs_on_ready_code_with_no_llvm() {
     let (scene, manual) = (Scene::new(), fs::read_to_string(in_repository("docs/c.md")).unwrap());
     let example = manual.split("```c\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();

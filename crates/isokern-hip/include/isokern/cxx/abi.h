@@ -118,8 +118,6 @@ enum isokernRtKernelFact {
     isokernRtKernelSyncsGrid = 3
 };
 int isokernRtKernelFact(const void *kernel, int fact, uint64_t *value);
-int isokernRtLaunch(const void *kernel, const unsigned grid[3], const unsigned block[3],
-                    void **arguments, size_t shared_bytes, void *stream);
 // A grid of more than `resident` blocks is refused.
 int isokernRtLaunchCooperative(const void *kernel, const unsigned grid[3], const unsigned block[3],
                                void **arguments, size_t shared_bytes, void *stream, uint64_t resident);
