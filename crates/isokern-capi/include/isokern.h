@@ -2,7 +2,8 @@
 //
 // - Results come last. A handle that a failed call was to give is null.
 // - A handle is checked on each use, and is no address. Each but a device's is destroyed once, in any
-//   order. Any thread may use any handle at any time, but see `isokern_sort`.
+//   order. Destroying null does nothing. Any thread may use any handle at any time, but see
+//   `isokern_sort`.
 // - Set a struct's `size` to its `sizeof`. A call that fills one leaves the size that it filled.
 // - Strings are UTF-8. No call keeps a pointer to the host's memory.
 

@@ -74,7 +74,11 @@ pub(super) fn create<T: Object>(
     })
 }
 
+/// Null is let through, as by `free`, so that cleaning up after a failure keeps its message.
 pub(super) fn destroy<T: Object>(handle: *mut T) -> Status {
+    if handle.is_null() {
+        return Status::OK;
+    }
     call(|| {
         // Held here so that it drops, which may wait for a device, with the table unlocked.
         let _object = get(handle)?;

@@ -42,13 +42,11 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_queue_wait(bad));
     BAD(isokern_queue_wait_for(bad, event));
     BAD(isokern_queue_wait_for(queue, bad));
-    BAD(isokern_queue_destroy(bad));
     BAD(isokern_event_create(bad, &out.event));
     BAD(isokern_event_wait(bad));
     BAD(isokern_event_query(bad, &out.flag));
     BAD(isokern_event_seconds(bad, event, &out.seconds));
     BAD(isokern_event_seconds(event, bad, &out.seconds));
-    BAD(isokern_event_destroy(bad));
     BAD(isokern_buffer_create(bad, ISOKERN_TYPE_U8, 1, NULL, &out.buffer));
     BAD(isokern_image_create(bad, ISOKERN_TYPE_U8, 1, one, 1, NULL, &out.buffer));
     BAD(isokern_buffer_slice(bad, 0, 0, &out.buffer));
@@ -64,14 +62,12 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_buffer_copy(queue, bad, y));
     BAD(isokern_buffer_copy(queue, x, bad));
     BAD(isokern_buffer_clear_fault(bad));
-    BAD(isokern_buffer_destroy(bad));
     BAD(isokern_module_kernel(bad, "saxpy", &out.kernel));
     BAD(isokern_module_graph(bad, "twice", &out.graph));
     BAD(isokern_module_read_global(bad, it.module, "TOTAL", &out, 4));
     BAD(isokern_module_read_global(queue, bad, "TOTAL", &out, 4));
     BAD(isokern_module_write_global(bad, it.module, "TOTAL", zero, 4));
     BAD(isokern_module_write_global(queue, bad, "TOTAL", zero, 4));
-    BAD(isokern_module_destroy(bad));
     BAD(isokern_kernel_parameter_count(bad, &out.count));
     BAD(isokern_kernel_parameter_at(bad, 0, NULL));
     BAD(launch_saxpy(bad, saxpy, 2, y, x, 1, NULL));
@@ -79,20 +75,17 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(launch_saxpy(queue, saxpy, 2, bad, x, 1, NULL));
     BAD(isokern_kernel_launch(queue, saxpy, &grid, (isokern_argument[]){isokern_argument_tree(bad)},
                               1, NULL));
-    BAD(isokern_kernel_destroy(bad));
     BAD(isokern_graph_parameter_count(bad, &out.count));
     BAD(isokern_graph_parameter_at(bad, 0, NULL));
     BAD(isokern_graph_launch(bad, twice, NULL, 0, NULL));
     BAD(isokern_graph_launch(queue, bad, NULL, 0, NULL));
     BAD(isokern_graph_launch(queue, twice, (isokern_argument[]){isokern_argument_field("y", bad)}, 1,
                              NULL));
-    BAD(isokern_graph_destroy(bad));
     BAD(isokern_tree_create(bad, it.module, "soil", &out.tree));
     BAD(isokern_tree_create(queue, bad, "soil", &out.tree));
     BAD(isokern_tree_field(bad, "seeds", &out.field));
     BAD(isokern_tree_clear(bad));
     BAD(isokern_tree_clear_fault(bad));
-    BAD(isokern_tree_destroy(bad));
     BAD(isokern_field_describe(bad, NULL));
     BAD(isokern_field_count(bad, &out.count));
     BAD(isokern_field_reserve(bad, 1));
@@ -101,7 +94,6 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_field_read(seeds, zero, one, 1, bad));
     BAD(isokern_field_write(bad, zero, one, 1, integers));
     BAD(isokern_field_write(seeds, zero, one, 1, bad));
-    BAD(isokern_field_destroy(bad));
     BAD(isokern_sort(queue, bad, 0));
     BAD(isokern_sort_pairs(queue, x, bad, 0));
     BAD(isokern_scan(queue, x, bad, 0));
@@ -111,6 +103,28 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_cuda_borrow_stream(bad, NULL, &out.queue));
     BAD(isokern_cuda_borrow_pointer(bad, ISOKERN_TYPE_U8, 0, NULL, NULL, NULL, &out.buffer));
     BAD(isokern_cuda_lend(bad, NULL, 0, 0, NULL, NULL, NULL));
+    if (!bad) return;
+    BAD(isokern_queue_destroy(bad));
+    BAD(isokern_event_destroy(bad));
+    BAD(isokern_buffer_destroy(bad));
+    BAD(isokern_module_destroy(bad));
+    BAD(isokern_kernel_destroy(bad));
+    BAD(isokern_graph_destroy(bad));
+    BAD(isokern_tree_destroy(bad));
+    BAD(isokern_field_destroy(bad));
+}
+
+static void destroying_null_keeps_the_last_error(void) {
+    REFUSED(isokern_queue_wait((void *)3), INVALID_HANDLE, "is no handle");
+    OK(isokern_queue_destroy(NULL));
+    OK(isokern_event_destroy(NULL));
+    OK(isokern_buffer_destroy(NULL));
+    OK(isokern_module_destroy(NULL));
+    OK(isokern_kernel_destroy(NULL));
+    OK(isokern_graph_destroy(NULL));
+    OK(isokern_tree_destroy(NULL));
+    OK(isokern_field_destroy(NULL));
+    EXPECT(strstr(isokern_last_error(), "is no handle"));
 }
 
 static void handles(void) {
@@ -379,6 +393,7 @@ int main(int argc, char **argv) {
     OK(isokern_event_create(it.queue, &event));
 
     handles();
+    destroying_null_keeps_the_last_error();
     devices();
     structs_of_other_versions();
     buffers();
