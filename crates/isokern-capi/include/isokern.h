@@ -394,7 +394,7 @@ isokern_status isokern_device_supports(const struct isokern_device *device,
                                        bool *is_supported);
 
 // An event that is over when all the work that the queue has been given is.
-isokern_status isokern_event_create(const struct isokern_queue *queue,
+isokern_status isokern_event_record(const struct isokern_queue *queue,
                                     struct isokern_event **event);
 
 // Holds a queue's later work back until an event of any device is over. It returns at once.

@@ -116,7 +116,7 @@ struct queue : detail::owner<isokern_queue, isokern_queue_destroy> {
     void wait() const { check(isokern_queue_wait(get())); }
     void wait_for(const event &other) const { check(isokern_queue_wait_for(get(), other.get())); }
     event record() const {
-        return event(detail::result_of<isokern_event *>(isokern_event_create, get()));
+        return event(detail::result_of<isokern_event *>(isokern_event_record, get()));
     }
 };
 

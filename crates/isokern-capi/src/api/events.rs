@@ -14,7 +14,7 @@ impl Object for Event {
 
 /// An event that is over when all the work that the queue has been given is.
 #[unsafe(no_mangle)]
-extern "C" fn isokern_event_create(queue: *const Queue, event: Option<&mut *mut Event>) -> Status {
+extern "C" fn isokern_event_record(queue: *const Queue, event: Option<&mut *mut Event>) -> Status {
     create(event, || Ok(Event(get(queue)?.0.event()?)))
 }
 

@@ -42,7 +42,7 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_queue_wait(bad));
     BAD(isokern_queue_wait_for(bad, event));
     BAD(isokern_queue_wait_for(queue, bad));
-    BAD(isokern_event_create(bad, &out.event));
+    BAD(isokern_event_record(bad, &out.event));
     BAD(isokern_event_wait(bad));
     BAD(isokern_event_query(bad, &out.flag));
     BAD(isokern_event_seconds(bad, event, &out.seconds));
@@ -390,7 +390,7 @@ int main(int argc, char **argv) {
     OK(isokern_module_graph(it.module, "twice", &twice));
     OK(isokern_tree_create(it.queue, it.module, "soil", &tree));
     OK(isokern_tree_field(tree, "seeds", &seeds));
-    OK(isokern_event_create(it.queue, &event));
+    OK(isokern_event_record(it.queue, &event));
 
     handles();
     destroying_null_keeps_the_last_error();

@@ -99,7 +99,7 @@ static void events(void) {
     OK(launch_saxpy(timed, saxpy, 2, y, x, 3, &launched));
     OK(isokern_buffer_destroy(x));
     OK(isokern_queue_wait_for(it.queue, launched));
-    OK(isokern_event_create(it.queue, &after));
+    OK(isokern_event_record(it.queue, &after));
     OK(isokern_event_wait(after));
     OK(isokern_event_query(launched, &is_over));
     OK(isokern_queue_destroy(timed));
