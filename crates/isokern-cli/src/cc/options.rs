@@ -255,7 +255,13 @@ impl Options {
                 self.host.push(flag.into());
             }
             "-default-stream" | "--default-stream" | "-fgpu-default-stream" => {
-                self.has_own_streams = value()? == "per-thread";
+                self.has_own_streams = match &*value()? {
+                    "per-thread" => true,
+                    "legacy" | "null" => false,
+                    other => {
+                        Err(format!("`{name}` takes legacy, null or per-thread, and not {other:?}"))?
+                    }
+                };
             }
             "--call-unmarked" => self.calls_unmarked = true,
             "-std" | "--std" => self.standard = Some(value()?),

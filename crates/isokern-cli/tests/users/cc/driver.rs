@@ -167,6 +167,26 @@ fn a_later_flag_about_floats_undoes_an_earlier_one() {
 }
 
 #[test]
+fn a_flag_gives_each_thread_a_default_stream_of_its_own() {
+    // A launch joins the capture only if it goes to the thread's stream.
+    let source = r#"__global__ void nothing() {}
+        int main() {
+            cudaGraph_t graph;
+            size_t nodes = 0;
+            cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+            nothing<<<1, 1>>>();
+            cudaLaunchKernel(nothing, 1, 1, nullptr);
+            if (!cudaStreamEndCapture(cudaStreamPerThread, &graph)) cudaGraphGetNodes(graph, nullptr, &nodes);
+            printf("%zu", nodes);
+        }"#;
+    let scene = Scene::with_files(&[("app.cu", source)]);
+    for (value, nodes) in [("per-thread", "2"), ("legacy", "0"), ("null", "0")] {
+        scene.cc(&["--default-stream", value, "app.cu", "-o", "app"]);
+        assert_eq!(scene.printed(), nodes, "{value}");
+    }
+}
+
+#[test]
 fn dependencies_are_not_written_over_a_relocatable_object() {
     let scene = Scene::with_files(&[("a.cu", ""), ("a.o", "an object")]);
     let ran = scene.try_cc(&["-M", "-dc", "a.cu"]);

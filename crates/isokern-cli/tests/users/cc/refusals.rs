@@ -58,6 +58,7 @@ fn a_bad_command_line_says_what_is_wrong() {
         (&["@flags"], "does one name itself"),
         (&["a.cu", "-o"], "`-o` needs a value"),
         (&["a.cu", "-fmad=maybe"], "`true` or `false`"),
+        (&["a.cu", "--default-stream", "per_thread"], "takes legacy, null or per-thread"),
         (&["a.cu", "-lcufft"], "the vendors' libraries"),
         (&["a.cu", "--ptx"], "`--ptx` is not supported"),
         (&["-c", "a.cu", "b.cu", "-o", "c.o"], "one for each source"),
