@@ -74,7 +74,7 @@ const IGNORED_WITH_VALUE: &str = "-arch --gpu-architecture -code --gpu-code -gen
     --maxrregcount -t --threads -cudart --cudart -cudadevrt --cudadevrt -ftz --ftz -prec-div \
     --prec-div -prec-sqrt --prec-sqrt -diag-suppress --diag-suppress --rocm-path --hip-path \
     --cuda-path -split-compile --split-compile --machine -m -dopt --dopt \
-    -Xarch_device -keep-dir --keep-dir";
+    -keep-dir --keep-dir";
 const IGNORED: &str = "-lineinfo --generate-line-info -G --device-debug -m64 -restrict --restrict \
     -expt-relaxed-constexpr --expt-relaxed-constexpr -expt-extended-lambda --expt-extended-lambda \
     -extended-lambda --extended-lambda -res-usage --resource-usage -Wno-deprecated-gpu-targets \
@@ -277,6 +277,7 @@ impl Options {
                 flag if starts_as(ABOUT_FLOATS, &flag) => self.host.push(flag.into()),
                 flag => rest.push_front(flag.into()),
             },
+            "-Xarch_device" => self.for_device(&value()?)?,
             "--disable-warnings" => self.common.push("-w".into()),
             "--generate-dependencies" => return self.flag("-M", rest),
             "--generate-dependencies-with-compile" => return self.flag("-MD", rest),
@@ -293,6 +294,27 @@ impl Options {
                 ))?;
             }
             _ => return self.other(flag, rest),
+        }
+        Ok(())
+    }
+
+    /// Few flags are let through, since others could change the code that the importer expects.
+    fn for_device(&mut self, flag: &str) -> Result<()> {
+        match flag {
+            "-ffast-math" | "-Ofast" => self.is_fast_math = true,
+            "-fno-fast-math" => self.is_fast_math = false,
+            "-ffp-contract=off" => self.is_unfused = true,
+            "-ffp-contract=on" | "-ffp-contract=fast" => self.is_unfused = false,
+            // Kernels are always optimised, and always have their lines.
+            _ if starts_as("-O -g", flag) => {}
+            // Clang picks the pass, and keeps the order among the other macros.
+            _ if starts_as("-D -U", flag) && flag.len() > 2 => {
+                self.common.extend(["-Xarch_device", flag].map(OsString::from));
+            }
+            _ => Err(format!(
+                "`-Xarch_device` takes -DNAME, -UNAME, -ffp-contract=off, on or fast, -ffast-math, \
+                 -fno-fast-math, -O or -g, and not {flag:?}"
+            ))?,
         }
         Ok(())
     }

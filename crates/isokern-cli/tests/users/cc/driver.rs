@@ -167,6 +167,21 @@ fn a_later_flag_about_floats_undoes_an_earlier_one() {
 }
 
 #[test]
+fn flags_for_the_device_reach_only_kernels() {
+    let macros = "#if defined(__CUDA_ARCH__) != defined(ADDED) || defined(__CUDA_ARCH__) == defined(REMOVED)
+        #error
+        #endif
+        #if __FAST_MATH__
+        #error
+        #endif\n";
+    let scene = Scene::with_files(&[("app.cu", &format!("{macros}{PRINTS}"))]);
+    let flags = ["-DADDED=1", "-UREMOVED", "-ffast-math", "-ffp-contract=off", "-O2"];
+    let flags = flags.map(|flag| ["-Xarch_device", flag]).concat();
+    scene.cc(&[&["-DREMOVED", "app.cu", "-o", "app"], &flags[..]].concat());
+    assert_eq!(scene.printed(), "0x0p+0\n");
+}
+
+#[test]
 fn a_flag_gives_each_thread_a_default_stream_of_its_own() {
     // A launch joins the capture only if it goes to the thread's stream.
     let source = r#"__global__ void nothing() {}

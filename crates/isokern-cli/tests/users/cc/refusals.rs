@@ -59,6 +59,8 @@ fn a_bad_command_line_says_what_is_wrong() {
         (&["a.cu", "-o"], "`-o` needs a value"),
         (&["a.cu", "-fmad=maybe"], "`true` or `false`"),
         (&["a.cu", "--default-stream", "per_thread"], "takes legacy, null or per-thread"),
+        (&["a.cu", "-Xarch_device", "-fshort-enums"], "`-Xarch_device` takes"),
+        (&["a.cu", "-Xarch_device", "-D", "NAME"], "`-Xarch_device` takes"),
         (&["a.cu", "-lcufft"], "the vendors' libraries"),
         (&["a.cu", "--ptx"], "`--ptx` is not supported"),
         (&["-c", "a.cu", "b.cu", "-o", "c.o"], "one for each source"),
