@@ -229,7 +229,7 @@ impl Options {
             }
             "-dlink" | "--device-link" => self.goal = Goal::LinkedDeviceCode,
             "-lib" | "--lib" => self.goal = Goal::Archive,
-            "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => self.goal = Goal::Module,
+            "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => self.stop_at_module(),
             "--ready" => self.ready.add_targets(&value()?)?,
             "--ready-block" => self.ready.add_blocks(&value()?)?,
             "-E" | "-M" | "-MM" => {
@@ -324,10 +324,16 @@ impl Options {
         self.link.push(flag.into());
     }
 
-    /// Preprocessing stops earlier, whichever flag comes first.
+    /// Preprocessing and a module stop earlier, whichever flag comes first.
     fn stop_at_objects(&mut self) {
-        if self.goal != Goal::Preprocessed {
+        if !matches!(self.goal, Goal::Preprocessed | Goal::Module) {
             self.goal = Goal::Objects;
+        }
+    }
+
+    fn stop_at_module(&mut self) {
+        if self.goal != Goal::Preprocessed {
+            self.goal = Goal::Module;
         }
     }
 

@@ -148,6 +148,19 @@ fn inspect_gives_a_cxx_kernels_names_and_limits() {
 }
 
 #[test]
+fn the_flag_that_stops_earliest_wins_in_either_order() {
+    let scene = Scene::with_files(&[("a.cu", "__global__ void k() {}")]);
+    let made = |flags: &[&str]| {
+        scene.cc(&[flags, &["a.cu", "-o", "out"]].concat());
+        fs::read(scene.path("out")).unwrap()
+    };
+    for (winner, loser) in [("--genco", "-c"), ("-M", "--genco")] {
+        let alone = made(&[winner]);
+        assert!(made(&[winner, loser]) == alone && made(&[loser, winner]) == alone, "{winner}");
+    }
+}
+
+#[test]
 fn a_module_that_cannot_be_made_leaves_the_old_one() {
     let scene =
         Scene::with_files(&[("bad.cu", "__global__ void k() { x; }"), ("a.o", ""), ("out", "old")]);
