@@ -229,6 +229,20 @@ fn device_code_that_is_damaged_or_newer_and_a_missing_device_are_explained() {
 }
 
 #[test]
+fn the_records_that_objects_of_all_releases_share_keep_their_layout() {
+    let source = r#"#include <cuda_runtime_api.h>
+        #define SIZE(type, bytes) _Static_assert(sizeof(struct type) == bytes, "see records.h");
+        #define AT(type, member, place) _Static_assert(offsetof(struct type, member) == place, "see records.h");
+        SIZE(__isokern_record_list, 16) AT(__isokern_record_list, is_locked, 8)
+        SIZE(__isokern_record, 32) AT(__isokern_record, kind, 8) AT(__isokern_record, device, 12)
+        AT(__isokern_record, key, 16) AT(__isokern_record, keys, 24)
+        SIZE(__isokern_pool, 48) SIZE(cudaArray, 88) SIZE(cudaMipmappedArray, 144)
+        SIZE(__isokern_image_source, 136)
+        _Static_assert(__isokern_pool_record == 2 && __isokern_surface_record == 6, "see records.h");"#;
+    Scene::with_files(&[("a.c", source)]).cc(&["-c", "a.c"]);
+}
+
+#[test]
 fn a_flag_lets_kernels_call_functions_that_are_not_marked() {
     let runs = r#"#include <algorithm>
         #include <cmath>

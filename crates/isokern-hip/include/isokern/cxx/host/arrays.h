@@ -10,6 +10,7 @@
 #define cudaArrayCubemap 4
 #define cudaArrayTextureGather 8
 
+// Its layout is fixed: see records.h.
 typedef struct cudaArray {
     // The height of its layers is at least 1.
     cudaPitchedPtr __memory;
@@ -24,6 +25,7 @@ typedef const struct cudaArray *cudaArray_const_t;
 // One for each halving of the longest side.
 #define __ISOKERN_MAX_LEVELS 17
 
+// Its layout is fixed: see records.h.
 typedef struct cudaMipmappedArray {
     cudaArray_t __levels[__ISOKERN_MAX_LEVELS];
     unsigned __count;

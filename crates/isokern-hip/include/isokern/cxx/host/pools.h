@@ -31,6 +31,7 @@ typedef struct cudaMemPoolProps {
 
 typedef struct CUmemPoolHandle_st *cudaMemPool_t;
 
+// Its layout is fixed: see records.h.
 struct __isokern_pool {
     // What the library counts its use under. Unlike a handle, it is never used again.
     uint64_t number;

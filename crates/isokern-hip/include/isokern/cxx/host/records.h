@@ -1,4 +1,8 @@
 // What the headers remember between calls: settings, registered memory, arrays and the like.
+//
+// Objects built by different releases share one list when they are in one process. So the layouts of the
+// list, of a record and of each kind's contents are fixed, as are the keys, the locking and the use of
+// malloc. To keep something else, add a kind at the end.
 #pragma once
 
 #include "errors.h"

@@ -84,6 +84,7 @@ struct __isokern_image {
 };
 
 // As the program gave them.
+// Its layout is fixed: see records.h.
 struct __isokern_image_source {
     cudaResourceDesc resource;
     cudaTextureDesc sampling;
