@@ -15,6 +15,17 @@ pub fn refuse_library(name: &str) -> Result<(), String> {
     }
 }
 
+pub fn refuse_flag(name: &str) -> Result<(), String> {
+    match name {
+        "-run" | "--run" => Err("`-run` is not supported; build the program, and then run it".into()),
+        "-ptx" | "--ptx" | "--cuda-device-only" | "-optix-ir" | "-S" => Err(format!(
+            "`{name}` is not supported: device code is compiled when it is launched; \
+             `--genco` saves it as a module"
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// For each of clang's errors that is about such a thing, a note at the same place.
 pub fn for_errors(printed: &str) -> impl Iterator<Item = String> {
     // Clang says this of each overload, so once is enough.

@@ -1,6 +1,7 @@
 //! The flags of nvcc and hipcc, and where each goes.
 //!
-//! `scripts/api` lists the flags by finding them in this file's strings.
+//! `scripts/api` lists the flags by finding them in this file's strings, so those that are only
+//! refused belong in `notes`.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -83,7 +84,6 @@ const IGNORED: &str = "-lineinfo --generate-line-info -G --device-debug -m64 -re
     --hip-link -munsafe-fp-atomics -mno-wavefrontsize64 -fno-gpu-rdc -dlto --display-error-number \
     -extra-device-vectorization --extra-device-vectorization -src-in-ptx --source-in-ptx \
     -keep --keep -link --link";
-const GPU_CODE: &str = "-ptx --ptx --cuda-device-only -optix-ir";
 const WARNING_KINDS: &str = "all-warnings cross-execution-space-call reorder default-stream-launch \
     missing-launch-bounds ext-lambda-captures-this deprecated-declarations";
 
@@ -205,6 +205,7 @@ impl Options {
     fn flag(&mut self, flag: &str, rest: &mut Words) -> Result<()> {
         let (name, attached) =
             flag.split_once('=').map_or((flag, None), |(name, it)| (name, Some(it)));
+        super::notes::refuse_flag(name)?;
         let precedes_kind = rest.front().is_some_and(|it| are_warning_kinds(&it.to_string_lossy()));
         let precedes_number =
             rest.front().and_then(|it| it.to_str()).is_some_and(|it| it.parse::<u8>().is_ok());
@@ -281,18 +282,11 @@ impl Options {
             "--disable-warnings" => self.common.push("-w".into()),
             "--generate-dependencies" => return self.flag("-M", rest),
             "--generate-dependencies-with-compile" => return self.flag("-MD", rest),
-            "-run" | "--run" => Err("`-run` is not supported; build the program, and then run it")?,
             "--debug" => self.host.push("-g".into()),
             "-Werror" | "--Werror" if attached.is_some_and(are_warning_kinds) => {}
             "-Werror" | "--Werror" if attached.is_none() && precedes_kind => drop(value()?),
             _ if among(IGNORED_WITH_VALUE, name) => drop(value()?),
             _ if among(IGNORED, name) => {}
-            _ if among(GPU_CODE, name) || name == "-S" => {
-                Err(format!(
-                    "`{name}` is not supported: device code is compiled when it is launched; \
-                     `--genco` saves it as a module"
-                ))?;
-            }
             _ => return self.other(flag, rest),
         }
         Ok(())

@@ -72,3 +72,15 @@ fn a_bad_command_line_says_what_is_wrong() {
         .finish(command.env("PATH", "").env_remove("ISOKERN_CLANG"))
         .assert(2, &["apt install clang-19"]);
 }
+
+#[test]
+fn flags_that_are_only_refused_are_not_listed_as_api() {
+    let listing = concat!(env!("CARGO_MANIFEST_DIR"), "/../../api/command.txt");
+    let (scene, listing) = (Scene::new(), std::fs::read_to_string(listing).unwrap());
+    for flag in ["-run", "--run", "-ptx", "--ptx", "--cuda-device-only", "-optix-ir", "-S"] {
+        scene.try_cc(&[flag]).assert(2, &["is not supported"]);
+    }
+    for flag in listing.lines().filter_map(|line| line.strip_prefix("isokern cc ")) {
+        assert!(!scene.try_cc(&[flag]).err.contains("is not supported"), "{flag}");
+    }
+}
