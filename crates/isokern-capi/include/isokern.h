@@ -5,7 +5,8 @@
 //   order. Destroying null does nothing. Any thread may use any handle at any time, but see
 //   `isokern_sort`.
 // - Set a struct's `size` to its `sizeof`. A call that fills one leaves the size that it filled.
-// - Strings are UTF-8. No call keeps a pointer to the host's memory.
+// - Strings are UTF-8. No call but `isokern_cuda_borrow_pointer` keeps a pointer to the
+//   host's memory.
 
 #ifndef ISOKERN_H
 #define ISOKERN_H
