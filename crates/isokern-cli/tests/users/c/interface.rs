@@ -47,15 +47,16 @@ fn only_the_headers_functions_and_the_hip_and_cuda_calls_are_exported() {
 }
 
 #[test]
-fn each_function_for_the_hip_and_cuda_headers_is_used_by_them() {
+fn each_function_for_hip_and_cuda_programs_has_a_caller() {
     let scene = Scene::new();
     let mut grep = scene.command("grep");
     grep.args(["-rhoE", "--exclude=abi.h", r"isokernRt\w+"]);
-    let used = scene.finish(grep.arg(in_repository("crates/isokern-hip/include"))).out;
+    let callers = ["crates/isokern-hip/include", "crates/isokern-cli/src/cc"];
+    let used = scene.finish(grep.args(callers.map(in_repository))).out;
     let listing = fs::read_to_string(in_repository("api/c.txt")).unwrap();
     let symbols = listing.lines().filter_map(|line| line.strip_prefix("symbol "));
     for symbol in symbols.filter(|it| it.starts_with("isokernRt")) {
-        assert!(used.lines().any(|it| it == symbol), "no header calls {symbol}");
+        assert!(used.lines().any(|it| it == symbol), "nothing calls {symbol}");
     }
 }
 
