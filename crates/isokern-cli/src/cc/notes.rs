@@ -17,7 +17,9 @@ pub fn refuse_library(name: &str) -> Result<(), String> {
 
 pub fn refuse_flag(name: &str) -> Result<(), String> {
     match name {
-        "-run" | "--run" => Err("`-run` is not supported; build the program, and then run it".into()),
+        "-run" | "--run" => {
+            Err("`-run` is not supported; build the program, and then run it".into())
+        }
         "-ptx" | "--ptx" | "--cuda-device-only" | "-optix-ir" | "-S" => Err(format!(
             "`{name}` is not supported: device code is compiled when it is launched; \
              `--genco` saves it as a module"

@@ -259,9 +259,9 @@ impl Options {
                 self.has_own_streams = match &*value()? {
                     "per-thread" => true,
                     "legacy" | "null" => false,
-                    other => {
-                        Err(format!("`{name}` takes legacy, null or per-thread, and not {other:?}"))?
-                    }
+                    other => Err(format!(
+                        "`{name}` takes legacy, null or per-thread, and not {other:?}"
+                    ))?,
                 };
             }
             "--call-unmarked" => self.calls_unmarked = true,

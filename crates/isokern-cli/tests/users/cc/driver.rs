@@ -168,7 +168,8 @@ fn a_later_flag_about_floats_undoes_an_earlier_one() {
 
 #[test]
 fn flags_for_the_device_reach_only_kernels() {
-    let macros = "#if defined(__CUDA_ARCH__) != defined(ADDED) || defined(__CUDA_ARCH__) == defined(REMOVED)
+    let macros =
+        "#if defined(__CUDA_ARCH__) != defined(ADDED) || defined(__CUDA_ARCH__) == defined(REMOVED)
         #error
         #endif
         #if __FAST_MATH__
