@@ -33,7 +33,7 @@ pub fn choose(
     table: &Table,
     target: Target,
 ) -> Widths {
-    if region.insts.iter().any(|inst| inst.contains(&Op::is_sub_group)) {
+    if region.contains(&Op::is_sub_group) {
         return Widths { fast: SUB_GROUP_SIZE, general: SUB_GROUP_SIZE };
     }
     let lanes = target.lanes().min(segment.items.next_power_of_two());

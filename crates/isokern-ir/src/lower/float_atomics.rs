@@ -1,6 +1,6 @@
 //! Builds the float atomics that a device lacks, or gets wrong, from compare-exchange.
 
-use super::{rewrite, take_body};
+use super::rewrite;
 use crate::{
     Atomic, AtomicOp, Builder, Cast, Compare, ExitKind, Function, Inst, Op, Order, Type, Unary,
     Value,
@@ -25,7 +25,7 @@ pub fn expand_float_atomics(
     function: &mut Function,
     support: impl Fn(AtomicOp, Type, Value) -> Support,
 ) {
-    let body = take_body(function);
+    let body = function.body.take();
     let mut b = Builder::new(function);
     b.function().body = rewrite(&mut b, body, &mut |b, inst| {
         let Op::Atomic(atomic) = inst.op else { return b.push(inst) };

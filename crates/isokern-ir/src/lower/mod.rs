@@ -27,7 +27,3 @@ fn rewrite(
     }
     Region { params: region.params, ..b.close(region.exit.kind, &region.exit.args) }
 }
-
-pub(crate) fn take_body(function: &mut Function) -> Region {
-    std::mem::replace(&mut function.body, Region::exiting(crate::ExitKind::Return, &[]))
-}

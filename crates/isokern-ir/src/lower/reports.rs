@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 
 use super::record::{LOG_HEADER_WORDS, LOG_WORDS, RECORD_WORDS, Site, Sites};
-use super::{rewrite, take_body};
+use super::rewrite;
 use crate::{
     Atomic, AtomicOp, Axis, Binary, Builder, Builtin, Cast, Compare, Constant, ExitKind, Function,
     Inst, Kernel, LocationId, Op, Order, Parameter, Region, Scope, Type, Value,
@@ -32,7 +32,7 @@ pub fn lower_reports(
     group_size: [u32; 3],
     atomics: Type,
 ) -> Sites {
-    let mut body = take_body(function);
+    let mut body = function.body.take();
     let mut params = std::mem::take(&mut body.params);
     let names: [_; REPORT_PARAMETERS] = ["record", "alarm", "log"];
     let [record, alarm, log] = names.map(|name| {
@@ -48,7 +48,7 @@ pub fn lower_reports(
         }
     });
     let fault_words = 1 + most_values.unwrap_or(0);
-    let is_polled = body.insts.iter().any(|inst| inst.contains(&|op| op == Op::Faulted));
+    let is_polled = body.contains(&|op| op == Op::Faulted);
 
     let mut b = Builder::new(function);
     let faulted = b.new_label();

@@ -31,7 +31,7 @@ impl DerefMut for Editor<'_> {
 impl<'a> Editor<'a> {
     /// Takes the function's body out. The caller puts a new one back.
     pub fn start(function: &'a mut Function) -> (Self, Region) {
-        let body = take(&mut function.body);
+        let body = function.body.take();
         (Self { builder: Builder::new(function), replaced: FxHashMap::default() }, body)
     }
 
@@ -113,7 +113,7 @@ impl<'a> Editor<'a> {
     }
 
     fn rewrite(&mut self, region: &mut Region, visit: &mut impl FnMut(&mut Self, Inst)) {
-        let Region { params, insts, exit } = take(region);
+        let Region { params, insts, exit } = region.take();
         self.open(&[]);
         for mut inst in insts {
             self.update(&mut inst.args);
@@ -130,10 +130,6 @@ pub(crate) fn rewrite(function: &mut Function, mut visit: impl FnMut(&mut Editor
     let (mut editor, mut body) = Editor::start(function);
     editor.rewrite(&mut body, &mut |editor, inst| visit(editor, inst));
     function.body = body;
-}
-
-pub(crate) fn take(region: &mut Region) -> Region {
-    std::mem::replace(region, Region::exiting(ExitKind::Stop, &[]))
 }
 
 /// Makes each exit of one kind, nested ones included, an exit of another.

@@ -9,7 +9,7 @@ use crate::{Function, Op, Value};
 
 pub(super) fn expand_division(function: &mut Function, context: &mut Context) {
     let divides = |op| matches!(op, Op::Binary(SDiv | UDiv | SRem | URem));
-    if !function.body.insts.iter().any(|inst| inst.contains(&divides)) {
+    if !function.body.contains(&divides) {
         return;
     }
     let (definitions, ranges) =

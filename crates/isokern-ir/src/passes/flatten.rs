@@ -6,7 +6,7 @@
 
 use super::Context;
 use super::cost::size;
-use super::edit::{Editor, retain_marked, retarget, take};
+use super::edit::{Editor, retain_marked, retarget};
 use crate::{Exit, ExitKind, Function, Inst, Label, Op, Region, Type, Unary, Value, Values};
 
 /// A block becomes nested branches only while they stay this shallow.
@@ -28,7 +28,7 @@ struct Flattener<'a> {
 
 impl Flattener<'_> {
     fn region(&mut self, region: &mut Region) {
-        let Region { params, mut insts, mut exit } = take(region);
+        let Region { params, mut insts, mut exit } = region.take();
         if let (ExitKind::Return, Some(last)) = (exit.kind, insts.last_mut()) {
             self.return_from_within(last);
         }
@@ -118,7 +118,7 @@ impl Flattener<'_> {
             body.exit.kind = ExitKind::Yield;
         }
         if body.exits(leave).is_empty() {
-            return self.splice(take(body), &inst.results);
+            return self.splice(body.take(), &inst.results);
         }
         let types = self.editor.types(&inst.results);
         self.leave_through_last(body, leave, &types);
@@ -127,7 +127,7 @@ impl Flattener<'_> {
             self.editor.push(inst);
             return None;
         }
-        let nested = self.nest(take(body), leave, &types);
+        let nested = self.nest(body.take(), leave, &types);
         self.splice(nested, &inst.results)
     }
 
@@ -173,7 +173,7 @@ impl Flattener<'_> {
                 let args = passed_on(&region.exit.args, &branch.results, &arm.exit.args);
                 arm.exit = Exit { kind: region.exit.kind, args };
             }
-            *arm = self.nest(take(arm), leave, types);
+            *arm = self.nest(arm.take(), leave, types);
         }
         branch.results = types.iter().map(|&ty| self.editor.function().new_value(ty)).collect();
         region.exit = Exit { kind: ExitKind::Yield, args: branch.results.clone() };
@@ -218,7 +218,7 @@ impl Flattener<'_> {
         if body.exit.kind == again || rest.iter().any(|inst| inst.op.label().is_some()) {
             return;
         }
-        let Region { params, mut insts, exit } = take(body);
+        let Region { params, mut insts, exit } = body.take();
         let leaving = Region { params: Values::new(), insts: insts.split_off(at + 1), exit };
         let mut guard = insts.remove(at);
         let staying = std::mem::replace(&mut guard.regions[0], leaving);

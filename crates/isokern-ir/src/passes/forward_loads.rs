@@ -1,7 +1,7 @@
 //! Replaces a load by the value that an earlier load or store shows to be there.
 
 use super::Context;
-use super::edit::{Editor, take};
+use super::edit::Editor;
 use crate::analysis::Aliasing;
 use crate::{Function, Op, Region, Type, Value};
 
@@ -28,7 +28,7 @@ fn forward(
     region: &mut Region,
     mut known: Vec<Known>,
 ) -> bool {
-    let Region { params, insts, exit } = take(region);
+    let Region { params, insts, exit } = region.take();
     let mut changed = false;
     editor.open(&[]);
     for mut inst in insts {

@@ -50,7 +50,7 @@ use pipeline::Pipeline;
 /// - It has no calls, and each `Private` and `Shared` is at the top of its body.
 /// - Its globals have [become parameters](globals::to_parameters).
 /// - Its only builtins are `LocalId` (never along an axis of size 1), `GroupId`, `GroupCount`,
-///   `GlobalSize` and `LaunchSharedBytes`.
+///   `GlobalSize`, `LaunchSharedBytes` and `Thread`.
 /// - It may be run for whole groups: the spare items of a ragged grid return at once.
 /// - Its [waiting loops](crate::analysis::waiting_loops) stop once `Faulted` is true.
 #[derive(Clone, Debug)]

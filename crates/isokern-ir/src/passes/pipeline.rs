@@ -127,7 +127,7 @@ impl Pipeline<'_> {
 
     fn has_loops(&self) -> bool {
         let is_loop = |op| matches!(op, Op::Loop(_));
-        self.function.body.insts.iter().any(|inst| inst.contains(&is_loop))
+        self.function.body.contains(&is_loop)
     }
 
     /// Runs passes, and tidies up if they changed anything. Says whether they did.

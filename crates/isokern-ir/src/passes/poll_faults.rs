@@ -9,7 +9,7 @@ use crate::analysis::waiting_loops;
 use crate::{ExitKind, Function, Op, Type};
 
 pub(super) fn poll_faults(function: &mut Function, _: &mut Context) {
-    if !function.body.insts.iter().any(|inst| inst.contains(&|op| matches!(op, Op::Check(_)))) {
+    if !function.body.contains(&|op| matches!(op, Op::Check(_))) {
         return;
     }
     let waiting = waiting_loops(function);

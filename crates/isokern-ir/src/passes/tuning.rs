@@ -1,4 +1,4 @@
-//! What suits a kind of device. No choice here changes what a kernel computes.
+//! What suits a kind of device. Only `fuse`, under `fast_math`, changes what a kernel computes.
 
 /// Sizes and costs count simple instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -22,9 +22,7 @@ pub(super) fn unroll_partially(function: &mut Function, context: &mut Context) {
         let body = &inst.regions[0];
         let unsuited = |op| matches!(op, Op::Loop(_) | Op::Print(_)) || is_meeting(op);
         let counter = Counter::of(&inst, &inst.inner_values(), &definitions).filter(|counter| {
-            counter.alone
-                && !context.cold.contains(&label)
-                && !body.insts.iter().any(|inst| inst.contains(&unsuited))
+            counter.alone && !context.cold.contains(&label) && !body.contains(&unsuited)
         });
         let stride = counter.and_then(|counter| definitions.constant(counter.step));
         let stride = stride.map(|step| step.signed().unsigned_abs()).filter(|&stride| stride > 0);

@@ -9,7 +9,7 @@ mod plan;
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::edit::{Editor, take};
+use super::edit::Editor;
 use crate::analysis::{Definitions, Range, ranges};
 use crate::{Binary, Cast, Compare, ExitKind, Function, Inst, Label, Op, Region, Type, Value};
 use plan::{Place, Plan};
@@ -33,7 +33,7 @@ pub(super) fn promote_indexed(function: &mut Function, context: &mut Context) {
 }
 
 fn has_private_memory(function: &Function) -> bool {
-    function.body.insts.iter().any(|inst| inst.contains(&|op| matches!(op, Op::Private(_))))
+    function.body.contains(&|op| matches!(op, Op::Private(_)))
 }
 
 fn carry_out(plan: Plan, function: &mut Function, context: &mut Context) {
@@ -62,7 +62,7 @@ struct Promoter<'a> {
 
 impl Promoter<'_> {
     fn region(&mut self, region: &mut Region, yielded: &[Slot]) {
-        let Region { params, insts, mut exit } = take(region);
+        let Region { params, insts, mut exit } = region.take();
         self.editor.open(&[]);
         for mut inst in insts {
             self.editor.update(&mut inst.args);

@@ -21,7 +21,7 @@ pub(super) fn version_loops(function: &mut Function, context: &mut Context) {
         // Items that took different copies would not meet.
         let unsuited = |op| matches!(op, Op::Loop(_)) || is_meeting(op);
         let mut fast = None;
-        if !body.insts.iter().any(|inst| inst.contains(&unsuited))
+        if !body.contains(&unsuited)
             && !context.cold.contains(&label)
             && size(body) <= MAX_SIZE.min(context.growth)
         {

@@ -17,7 +17,7 @@ pub(super) struct Plan {
 }
 
 pub(super) fn has_meeting(region: &Region) -> bool {
-    region.insts.iter().any(|inst| inst.contains(&is_meeting))
+    region.contains(&is_meeting)
 }
 
 /// The exits that lead out of an instruction, each kind once.
