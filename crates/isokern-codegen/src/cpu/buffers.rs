@@ -1,21 +1,31 @@
-//! How a kernel uses its buffers, as far as the caches care.
+//! How a kernel uses its memory, as far as the caches care.
 
 use isokern_ir::analysis::uniformity::{Lanes, Question, Shape, Uniformity};
 use isokern_ir::analysis::{self, Allocation, Definitions, Origins, step_of};
-use isokern_ir::{Function, Inst, Op, Value};
-use rustc_hash::FxHashSet;
+use isokern_ir::{Function, Inst, Op, Space, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The bytes of a cache line.
+pub const LINE: i64 = 64;
 
 pub struct Buffers {
     origins: Origins,
     /// What it reads. `None` if that may be anything, or if it orders its accesses.
     read: Option<Vec<Allocation>>,
     walking: FxHashSet<Value>,
+    /// Addresses that are loaded within a line of one that was loaded before.
+    trailing: FxHashSet<Value>,
+}
+
+fn is_buffer(allocation: &Allocation) -> bool {
+    matches!(allocation, Allocation::Parameter(_))
 }
 
 impl Buffers {
     pub fn new(function: &Function) -> Self {
         let origins = analysis::origins(function);
-        let mut buffers = Self { origins, read: Some(Vec::new()), walking: FxHashSet::default() };
+        let (walking, trailing) = Default::default();
+        let mut buffers = Self { origins, read: Some(Vec::new()), walking, trailing };
         let definitions = Definitions::of(function);
         function.body.walk(&mut |inst| match (inst.op, &mut buffers.read) {
             (Op::Load { .. }, Some(all)) => match buffers.origins.allocations(inst.args[0]) {
@@ -26,12 +36,21 @@ impl Buffers {
             (Op::Loop(_), _) => buffers.find_walks(inst, function, &definitions),
             _ => {}
         });
+        let mut leaders = FxHashMap::default();
+        function.body.walk(&mut |inst| {
+            if let Op::Load { .. } = inst.op {
+                let (base, bytes) = definitions.displaced(inst.args[0]);
+                let leader = *leaders.entry(base).or_insert(bytes);
+                if (1..LINE).contains(&(bytes.wrapping_sub(leader) as i64).saturating_abs()) {
+                    buffers.trailing.insert(inst.args[0]);
+                }
+            }
+        });
         buffers
     }
 
     /// Whether a pointer is sure to point into a buffer.
     pub fn holds(&self, pointer: Value) -> bool {
-        let is_buffer = |allocation: &Allocation| matches!(allocation, Allocation::Parameter(_));
         self.origins
             .allocations(pointer)
             .is_some_and(|all| !all.is_empty() && all.iter().all(is_buffer))
@@ -40,6 +59,17 @@ impl Buffers {
     pub fn is_only_written(&self, pointer: Value) -> bool {
         let both = self.read.as_ref().zip(self.origins.allocations(pointer));
         both.is_some_and(|(read, written)| !written.iter().any(|one| read.contains(one)))
+    }
+
+    /// Whether the kernel reads one buffer, and fetching ahead for no other load would serve this one.
+    pub fn leads_only_input(&self, pointer: Value) -> bool {
+        let mut inputs = self.read.iter().flatten().filter(|read| is_buffer(read));
+        let is_one = inputs.next().is_some_and(|first| inputs.all(|other| other == first));
+        is_one && !self.trailing.contains(&pointer)
+    }
+
+    pub fn is_in_shared_memory(&self, pointer: Value) -> bool {
+        self.origins.space(pointer) == Some(Space::Shared)
     }
 
     /// Whether a pointer moves forward in small steps, in a loop that also loads from a buffer at

@@ -13,6 +13,7 @@ mod llvm;
 mod plan;
 mod rewrite;
 mod scratch;
+mod tally;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use buffers::Buffers;
 use emit::{Context, Ended, Pauses};
 use llvm::{Operand, Ty, Writer, effect};
 use scratch::Scratch;
+use tally::Tally;
 pub use target::{Architecture, Target};
 
 /// The passes that LLVM is to run on a program's text. They tidy up after our simple emitter.
@@ -57,7 +59,7 @@ pub fn compile(prepared: &Prepared, target: Target) -> Result<Program, String> {
         plan::lockstep(&function, kernel.group_size)
     });
     let (scratch, frames) = match plan.flatten() {
-        Some(plan) => (kernel.run_groups(&mut w, &plan)?, None),
+        Some(plan) => (kernel.run_groups(&mut w, &function, &plan)?, None),
         None => kernel.resume_item(&mut w, &plan::resumable(&function, yielding))?,
     };
     effect!(w, "ret i32 {}", Pause::Ended as u32);
@@ -81,6 +83,7 @@ struct Kernel<'a> {
     module: &'a Module,
     buffers: &'a Buffers,
     group_size: [u32; 3],
+    disjoint: bool,
     pointers: [Operand; 3],
     group: [Operand; 3],
     end: Operand,
@@ -94,6 +97,7 @@ impl<'a> Kernel<'a> {
             module: prepared.module(),
             buffers,
             group_size: prepared.specialization().group_size,
+            disjoint: prepared.specialization().disjoint && !prepared.kernel().indirect,
             pointers: [&*launch, "noalias align 64", ""].map(|facts| w.param(Ty::PTR, facts)),
             group: [(); 3].map(|()| w.param(Ty::I64, "")),
             end: w.param(Ty::I64, ""),
@@ -108,12 +112,13 @@ impl<'a> Kernel<'a> {
         let Self { module, group_size, group, pointers: [launch, scratch, worker], .. } = *self;
         let dummy = w.stack(Ty::I64);
         w.store(dummy, Ty::I64.constant(0));
-        let (segments, ended) = (&[], None);
+        let (segments, tallies, ended) = (&[], &[], None);
         Context {
             buffers: self.buffers,
             module,
             table,
             segments,
+            tallies,
             group_size,
             layout,
             launch,
@@ -125,12 +130,21 @@ impl<'a> Kernel<'a> {
         }
     }
 
-    fn run_groups(&self, w: &mut Writer, plan: &plan::Plan) -> Result<Scratch, String> {
+    fn run_groups(
+        &self,
+        w: &mut Writer,
+        function: &Function,
+        plan: &plan::Plan,
+    ) -> Result<Scratch, String> {
         let regions = plan.segments.iter().map(|segment| &segment.region).chain([&plan.spine]);
         let interleaves = plan.segments.iter().any(|segment| !segment.is_last);
-        let layout = Scratch::new(regions.flat_map(|r| &r.insts), self.items(), interleaves)?;
+        let mut layout = Scratch::new(regions.flat_map(|r| &r.insts), self.items(), interleaves)?;
+        let tallies =
+            if self.disjoint { Tally::find_all(function, &mut layout) } else { Vec::new() };
         let mut cx = self.context(w, &plan.table, &layout);
         cx.segments = &plan.segments;
+        cx.tallies = &tallies;
+        tallies.iter().for_each(|tally| tally.begin(w, cx.scratch));
         cx.ended = plan.outlives_items().then(|| Ended::new(w, self.items()));
         let params = cx.params(w, &plan.spine);
 
@@ -148,6 +162,7 @@ impl<'a> Kernel<'a> {
         let more = w.icmp("ult", following, self.end);
         w.branch(more, next, end);
         w.start(end);
+        tallies.iter().for_each(|tally| tally.flush(w, cx.scratch));
         Ok(layout)
     }
 

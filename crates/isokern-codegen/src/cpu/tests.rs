@@ -107,3 +107,23 @@ fn a_level_of_a_tree_runs_only_for_the_items_that_it_has() {
     let text = try_program([256, 1, 1], body).unwrap().text;
     assert!(text.contains("<4 x float>") && !text.contains("<16 x float>"), "{text}");
 }
+
+#[test]
+fn updates_are_gathered_only_where_nothing_can_tell() {
+    let is_gathered = |more: &str| {
+        let body = format!("%old: i32 = atomic add relaxed device %to, 1i32; {more}");
+        // That is how a table finds an address's slot.
+        try_program([64, 1, 1], &body).unwrap().text.contains(", 8184")
+    };
+    assert!(is_gathered("%v: i32 = load %in; %again: i32 = atomic add relaxed device %out, %v"));
+    for observer in [
+        "%again: i32 = atomic add relaxed device %out, %old",
+        "%v: i32 = atomic load relaxed device %out; %again: i32 = atomic add relaxed device %to, %v",
+        "%other: i32 = atomic or relaxed device %out, 1i32",
+        "%wider: i64 = atomic add relaxed device %out, 1i64",
+        "store %to, 0i32",
+        "fence release device",
+    ] {
+        assert!(!is_gathered(observer), "{observer}");
+    }
+}

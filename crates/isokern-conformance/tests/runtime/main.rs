@@ -36,6 +36,7 @@ mod pool;
 mod profiling;
 mod random;
 mod spans;
+mod traffic;
 mod vulkan;
 
 use std::process::ExitCode;
@@ -68,6 +69,7 @@ const SUITES: &[fn() -> Vec<suite::Entry>] = &[
     profiling::suite,
     random::suite,
     spans::suite,
+    traffic::suite,
     overlap::suite,
     output::suite,
     backlog::suite,

@@ -3,7 +3,7 @@
 //! One thread runs a whole group, so within a group they need no lock and no ordering.
 
 use isokern_ir::analysis::uniformity::Shape;
-use isokern_ir::{Atomic, AtomicOp, Binary, Inst, Op, Order, Scope};
+use isokern_ir::{Atomic, AtomicOp, Binary, Inst, Op, Order, Scope, Value};
 
 use super::Emitter;
 use crate::cpu::llvm::{Block, Operand, Ty, Writer, effect, value};
@@ -15,7 +15,17 @@ impl Emitter<'_> {
         inst: &Inst,
         body: impl Fn(&mut Self, Operand, &[Operand]) -> Option<Operand>,
     ) {
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        let args = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        self.each_lane_of(inst, args, body);
+    }
+
+    /// The same, with other operands in place of the instruction's.
+    fn each_lane_of(
+        &mut self,
+        inst: &Inst,
+        args: Vec<Operand>,
+        body: impl Fn(&mut Self, Operand, &[Operand]) -> Option<Operand>,
+    ) {
         let result = inst.results.first().copied().filter(|&result| self.cx.table.is_used(result));
         if self.width() == 1 {
             let scalar = body(self, Ty::I64.constant(0), &args);
@@ -79,12 +89,48 @@ impl Emitter<'_> {
         let ty = self.ty(*inst.results.first().unwrap_or_else(|| &inst.args[1]));
         let together = self.width() > 1 && self.shape(inst.args[0]) == Shape::Uniform;
         match atomic.op.combiner() {
-            _ if atomic.scope <= Scope::Group => {
-                self.each_lane(inst, |this, _, args| unshared(this.w, atomic.op, ty, args));
-            }
+            _ if atomic.scope <= Scope::Group => self.within_group(inst, atomic.op, ty),
             Some(combiner) if together => self.combined(inst, atomic, combiner, ty),
-            _ => self.each_lane(inst, |this, _, args| locked(this.w, atomic, ty, args)),
+            _ => self.each_lane(inst, |this, _, args| this.shared(inst, atomic, ty, args)),
         }
+    }
+
+    fn within_group(&mut self, inst: &Inst, op: AtomicOp, ty: Ty) {
+        let Some(offsets) = self.short_offsets(inst.args[0]) else {
+            return self.each_lane(inst, |this, _, args| unshared(this.w, op, ty, args));
+        };
+        let values = inst.args[1..].iter().map(|&arg| self.operand(arg));
+        let args = std::iter::once(offsets).chain(values).collect();
+        self.each_lane_of(inst, args, |this, _, args| {
+            let address = this.w.offset(this.cx.scratch, args[0]);
+            unshared(this.w, op, ty, &[&[address], &args[1..]].concat())
+        });
+    }
+
+    /// Scattered places in shared memory as 32-bit offsets into the scratch memory, which are less work
+    /// than whole addresses. Either part of an address may be huge, where the other cancels it.
+    fn short_offsets(&mut self, address: Value) -> Option<Operand> {
+        let &(Op::Offset, [base, bytes]) = self.operations.get(&address)? else { return None };
+        let suits = self.cx.buffers.is_in_shared_memory(address)
+            && [self.shape(base), self.shape(bytes)] == [Shape::Uniform, Shape::Varying];
+        suits.then(|| {
+            let (base, bytes) = (self.operand(base), self.vector(bytes));
+            let w = &mut *self.w;
+            let [base, scratch] = [base, self.cx.scratch].map(|pointer| w.bits_of(pointer));
+            let start = w.op("sub", base, scratch);
+            let [start, bytes] = [start, bytes].map(|it| w.convert("trunc", it, it.ty.of_ints(32)));
+            let start = w.splat(start, bytes.ty.lanes);
+            w.op("add", start, bytes)
+        })
+    }
+
+    /// An atomic that other threads see: at once, or later if it can be gathered with others.
+    fn shared(&mut self, inst: &Inst, atomic: Atomic, ty: Ty, args: &[Operand]) -> Option<Operand> {
+        let Some(tally) = self.cx.tallies.iter().find(|tally| tally.takes(inst)) else {
+            return locked(self.w, atomic, ty, args);
+        };
+        tally.update(self.w, self.cx.scratch, args[0], args[1]);
+        None
     }
 
     /// Lanes that update one place take their turns on a copy, and pay for one lock.
@@ -109,8 +155,8 @@ impl Emitter<'_> {
             _ => 0,
         };
         let total = take_turns(self, ty.constant(identity));
-        let old = locked(self.w, atomic, ty, &[address, total]).expect("it gives the old value");
-        if self.cx.table.is_used(inst.results[0]) {
+        let old = self.shared(inst, atomic, ty, &[address, total]);
+        if let Some(old) = old.filter(|_| self.cx.table.is_used(inst.results[0])) {
             let (old, earlier) = (self.w.splat(old, self.width()), self.vector(inst.results[0]));
             let seen = self.w.binary(combiner, old, earlier);
             self.define_as(inst.results[0], seen);
@@ -149,7 +195,7 @@ fn unshared(w: &mut Writer, op: AtomicOp, ty: Ty, args: &[Operand]) -> Option<Op
     (op != AtomicOp::Store).then_some(old)
 }
 
-fn locked(w: &mut Writer, atomic: Atomic, ty: Ty, args: &[Operand]) -> Option<Operand> {
+pub fn locked(w: &mut Writer, atomic: Atomic, ty: Ty, args: &[Operand]) -> Option<Operand> {
     let (address, order, align) = (args[0], ordering(atomic.order), ty.bytes());
     let name = match atomic.op {
         AtomicOp::Load => {

@@ -48,7 +48,7 @@ impl Emitter<'_> {
             let holds = self.operand(condition);
             return self.w.expect(holds, failed);
         }
-        let quick = match self.conditions.get(&condition).copied() {
+        let quick = match self.operations.get(&condition).copied() {
             Some((Op::Binary(Binary::And), both)) => {
                 return both
                     .into_iter()
@@ -79,7 +79,7 @@ impl Emitter<'_> {
 
     /// A condition's vector, computed here so that it costs nothing on the usual path.
     fn recompute(&mut self, condition: Value) -> Operand {
-        match self.conditions.get(&condition).copied() {
+        match self.operations.get(&condition).copied() {
             _ if self.shape(condition) == Shape::Uniform => self.vector(condition),
             Some((op @ Op::Compare(_), args)) => self.by_lanes(op, &args, Ty::BOOL),
             Some((Op::Binary(Binary::And), both)) => {

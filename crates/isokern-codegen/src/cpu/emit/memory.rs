@@ -108,7 +108,8 @@ impl Access {
             let all = w.concat(&vectors);
             let place = |element: u32| element / lanes * lanes + element - start(element / lanes);
             Some(w.shuffle([all; 2], (0..lanes).map(|lane| place(lane * step))))
-        } else if full && !self.is_native(w) {
+        } else if full && (loads || !self.is_native(w)) {
+            // Loads at known distances are as fast as Intel's gather, and twice as fast as AMD's.
             self.one_by_one(w, |w, lane| w.advance(first, stride.wrapping_mul(lane)))
         } else {
             let narrow = stride.unsigned_abs() < 1 << 24;

@@ -25,6 +25,8 @@ use super::guesses::Guesses;
 use super::llvm::{Block, Operand, Ty, Writer, value};
 use super::plan::{Segment, Table};
 use super::scratch::Scratch;
+use super::tally::Tally;
+pub use atomic::locked;
 use linear::{Rows, Val};
 pub use pause::Pauses;
 pub use segment::Ended;
@@ -35,6 +37,7 @@ pub struct Context<'a> {
     pub buffers: &'a Buffers,
     pub table: &'a Table,
     pub segments: &'a [Segment],
+    pub tallies: &'a [Tally],
     pub group_size: [u32; 3],
     pub layout: &'a Scratch,
     pub launch: Operand,
@@ -123,8 +126,8 @@ struct Emitter<'a> {
     done: Block,
     /// Where to note the items that end, if later segments need to know.
     ended: Option<Ended>,
-    /// The comparisons and conjunctions so far, which checks may test more cheaply.
-    conditions: FxHashMap<Value, (Op, [Value; 2])>,
+    /// The comparisons and conjunctions so far, which checks may test more cheaply, and the offsets.
+    operations: FxHashMap<Value, (Op, [Value; 2])>,
     resumption: Option<pause::Resumption>,
 }
 
@@ -138,9 +141,9 @@ impl<'a> Emitter<'a> {
         done: Block,
     ) -> Self {
         let mask = Ty::BOOL.times(version.lanes.count()).constant(1);
-        let (open, conditions) = Default::default();
+        let (open, operations) = Default::default();
         let (ended, resumption) = (None, None);
-        Self { w, cx, values, version, first, mask, open, done, ended, conditions, resumption }
+        Self { w, cx, values, version, first, mask, open, done, ended, operations, resumption }
     }
 
     fn width(&self) -> u32 {
@@ -220,8 +223,10 @@ impl<'a> Emitter<'a> {
                     [] => self.source(op, result),
                     _ => self.pure(inst),
                 };
-                if let (&[a, b], Type::Bool) = (&inst.args[..], self.cx.table.ty(result)) {
-                    self.conditions.insert(result, (op, [a, b]));
+                if let (&[a, b], Type::Bool | Type::Ptr) =
+                    (&inst.args[..], self.cx.table.ty(result))
+                {
+                    self.operations.insert(result, (op, [a, b]));
                 }
                 self.define(result, val);
             }
