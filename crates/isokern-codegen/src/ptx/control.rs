@@ -7,11 +7,18 @@ use super::writer::{Register, Writer, emit};
 impl<'a> Writer<'a> {
     /// `results` are where the region yields to. It does so by running off its end.
     pub fn region(&mut self, region: &'a Region, results: &[Value]) {
-        region.insts.iter().for_each(|inst| self.inst(inst));
+        let mut rest = &region.insts[..];
+        while let [first, ..] = rest {
+            let count = self.run_of_shuffles(rest).unwrap_or_else(|| {
+                self.inst(first);
+                1
+            });
+            rest = &rest[count..];
+        }
         self.exit(&region.exit, results);
     }
 
-    fn inst(&mut self, inst: &'a Inst) {
+    pub fn inst(&mut self, inst: &'a Inst) {
         let (args, results) = (&inst.args[..], &inst.results[..]);
         let on_floats = args.first().is_some_and(|&arg| self.ty(arg).is_float());
         if matches!(inst.op, Op::Store { .. } | Op::Atomic(_) | Op::If) {
@@ -44,7 +51,7 @@ impl<'a> Writer<'a> {
             Op::Barrier => self.barrier(),
             Op::SubGroupBarrier => self.sub_group_barrier(args[0]),
             Op::Ballot => self.ballot(results[0], args[0], args[1]),
-            Op::Shuffle => self.shuffle(results[0], args[0], args[1], args[2]),
+            Op::Shuffle => self.shuffle(inst),
 
             Op::If => self.branch(inst),
             Op::Block(label) | Op::Loop(label) => {
@@ -111,7 +118,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn label(&mut self, name: String) {
+    pub fn label(&mut self, name: String) {
         self.met = None;
         self.text.extend(["$", &name, ":\n"]);
     }

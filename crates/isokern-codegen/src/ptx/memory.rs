@@ -115,7 +115,9 @@ impl Writer<'_> {
 
     pub fn load(&mut self, result: Value, pointer: Value, volatile: bool) {
         let space = self.pointers.space(pointer);
-        let cached = if !volatile && self.aliasing.is_immutable(pointer) { ".nc" } else { "" };
+        // Only `ld.global` has that form, and a pointer to a table or to a buffer is generic.
+        let is_fixed = space == Some(Space::Global) && self.aliasing.is_immutable(pointer);
+        let cached = if is_fixed && !volatile { ".nc" } else { "" };
         let how = format!("ld{}{cached}.u{}", access(space, volatile), self.ty(result).bits());
         let (to, address) = (self.register(result), self.register(pointer));
         emit!(self, "{how} {to}, [{address}]");

@@ -10,6 +10,7 @@ mod float;
 mod integer;
 mod memory;
 mod parameters;
+mod shuffle;
 mod sync;
 mod writer;
 
@@ -80,7 +81,7 @@ pub fn emit(prepared: &Prepared) -> Result<Ptx, Refusal> {
 
     let pointers = Pointers::new(prepared.module(), &function)?;
     let aliasing = Aliasing::of(&function, &kernel, prepared.specialization());
-    let mut writer = Writer::new(&function, pointers, aliasing, kernel.fast_math);
+    let mut writer = Writer::new(&function, pointers, aliasing, kernel.fast_math, group_size);
     for (position, &parameter) in function.body.params.iter().enumerate() {
         writer.parameter(position, parameter);
     }

@@ -1,4 +1,4 @@
-//! Atomics, fences, barriers and sub-group operations.
+//! Atomics, fences, barriers and votes.
 
 use isokern_ir::{Atomic, AtomicOp, Order, Scope, Space, Value};
 
@@ -72,33 +72,6 @@ impl Writer<'_> {
         emit!(self, "and.b32 {to}, {to}, {members}");
     }
 
-    pub fn shuffle(&mut self, result: Value, members: Value, value: Value, lane: Value) {
-        self.meet_first(members);
-        let [to, members, own, lane] = [result, members, value, lane].map(|v| self.register(v));
-        // What PTX reads from an absent lane is undefined, so such an item reads its own. The
-        // shift clamps its count, which makes lanes above 31 absent too.
-        let yes = self.compute(1, "mov.pred", &[&1]);
-        let live = self.compute(32, "vote.sync.ballot.b32", &[&yes, &members]);
-        let live = self.compute(32, "and.b32", &[&live, &members]);
-        let bit = self.compute(32, "shl.b32", &[&1, &lane]);
-        let bit = self.compute(32, "and.b32", &[&bit, &live]);
-        let present = self.compute(1, "setp.ne.u32", &[&bit, &0]);
-        let halves = if to.bits == 64 {
-            let (low, high) = (self.temporary(32), self.temporary(32));
-            emit!(self, "mov.b64 {{{low}, {high}}}, {own}");
-            vec![low, high]
-        } else {
-            vec![own]
-        };
-        let shuffle = |half| self.compute(32, "shfl.sync.idx.b32", &[half, &lane, &31, &members]);
-        let halves: Vec<_> = halves.iter().map(|half| half as _).map(shuffle).collect();
-        let other = match halves[..] {
-            [low, high] => self.compute(64, "mov.b64", &[&format_args!("{{{low}, {high}}}")]),
-            _ => halves[0],
-        };
-        emit!(self, "selp.b{} {to}, {other}, {own}, {present}", to.bits);
-    }
-
     /// The assembler brings a warp together for a barrier, vote or shuffle, and may do so before
     /// the stores that precede it. If one of those frees a lock on which another thread of the
     /// warp spins, the warp hangs. An explicit meeting orders memory, and so stays in its place.
@@ -106,7 +79,7 @@ impl Writer<'_> {
     /// It also splits a warp for a vote whose members differ by lane, and if the result is unused it
     /// forgets to rejoin the parts, which then overwrite each other's uniform registers. It does not
     /// do that after a meeting of those members.
-    fn meet_first(&mut self, members: Value) {
+    pub fn meet_first(&mut self, members: Value) {
         let is_needed = self.spins || self.constant(members).is_none();
         let members = self.register(members);
         if self.met.replace(members) != Some(members) && is_needed {

@@ -136,3 +136,25 @@ fn members_that_may_differ_by_lane_meet_before_they_vote() {
     };
     assert_eq!([votes_among("%members"), votes_among("-1i32")], [2, 0]);
 }
+
+#[test]
+fn a_run_of_shuffles_has_a_way_with_one_vote() {
+    let text = |members: &str| {
+        let source = format!(
+            "kernel \"k\" @k (\"out\")
+            func @k \"k\" (%out: ptr) {{
+              %a: i32 = load %out
+              %b: i32 = shuffle {members}, %a, %a
+              %c: i32 = add %a, %b
+              %d: i32 = shuffle {members}, %c, %a
+              store %out, %d
+              return
+            }}"
+        );
+        compile(&source, true).unwrap().text
+    };
+    let whole = text("-1i32");
+    let usual = &whole[..whole.find("bra $shuffled").unwrap()];
+    assert_eq!([usual.matches("vote").count(), usual.matches("shfl").count()], [1, 2], "{whole}");
+    assert!(!text("65535i32").contains("$shuffled"));
+}

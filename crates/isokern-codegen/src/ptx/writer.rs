@@ -41,6 +41,8 @@ pub(super) struct Writer<'a> {
     pub pointers: Pointers,
     pub aliasing: Aliasing<'a>,
     pub fast_math: bool,
+    /// Whether an item's lane is the low bits of its id along `x`.
+    pub warps_lie_along_x: bool,
     /// Whether the kernel has a loop that may wait for another item.
     pub spins: bool,
     /// The members that last met, if no write and no branch has come since.
@@ -60,12 +62,14 @@ impl<'a> Writer<'a> {
         pointers: Pointers,
         aliasing: Aliasing<'a>,
         fast_math: bool,
+        [x, y, z]: [u32; 3],
     ) -> Self {
         Self {
             function,
             pointers,
             aliasing,
             fast_math,
+            warps_lie_along_x: x.is_multiple_of(32) || y * z == 1,
             spins: !spin_loops(function).is_empty(),
             met: None,
             text: String::new(),

@@ -1,4 +1,4 @@
-//! Plain kernels that a driver's compiler gets wrong unless they are disguised.
+//! Plain kernels that a driver's compiler gets wrong or refuses, unless they are written with care.
 
 use super::prelude::*;
 
@@ -48,7 +48,39 @@ fn a_counter_may_pass_the_sign_bit_and_wrap(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn a_changed_sign_stays_with_its_item_across_a_barrier(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn scale(values: &mut [[f32; 2]]) {
+        // SAFETY: there is an element for each item. With a check, a GPU's code has another shape.
+        let own = unsafe { values.get_unchecked_mut(global_id().x) };
+        let (size, opposite) = (own[0].abs(), -own[1]);
+        barrier();
+        *own = [size * 3.0, opposite * 5.0];
+    }
+    let start = Vec::from_iter((0..64).map(|i| [i as f32 - 20.5, 7.5 - i as f32]));
+    let mut values = queue.upload(&start)?;
+    scale::launch(queue, Grid::groups(2, 32), &mut values)?;
+    assert_same(&queue.download(&values)?, start.iter().map(|[a, b]| [a.abs() * 3.0, -b * 5.0]));
+    Ok(())
+}
+
+fn a_slice_may_be_a_table_or_a_buffer(queue: &Queue) -> Result<()> {
+    const TABLE: [u32; 4] = [10, 20, 30, 40];
+    #[kernel]
+    fn choose(out: &mut [u32], given: &[u32]) {
+        let i = global_id().x;
+        let from: &[u32] = if i % 3 == 0 { &TABLE } else { given };
+        out[i] = from[i % 4];
+    }
+    let mut out = queue.zeros(8)?;
+    choose::launch(queue, Grid::items(8), &mut out, &queue.upload(&[1, 2, 3, 4])?)?;
+    assert_same(&queue.download(&out)?, [10, 2, 3, 40, 1, 2, 30, 4]);
+    Ok(())
+}
+
 cases![
+    a_changed_sign_stays_with_its_item_across_a_barrier,
+    a_slice_may_be_a_table_or_a_buffer,
     the_lowest_bit_may_be_a_factor_beside_a_wide_division,
     a_counter_may_pass_the_sign_bit_and_wrap
 ];

@@ -99,6 +99,31 @@ fn items_that_returned_or_faulted_take_no_part(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+fn shuffles_in_a_row_skip_the_items_that_returned(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn mix(out: &mut [u32], absent: usize) {
+        let (items, i) = (sub_group(), local_index());
+        if i != absent {
+            let first = items.shuffle_xor(i as u32, 1) + 100 * i as u32;
+            let second = items.shuffle_xor(first, 16) ^ first << 1;
+            out[i] = items.shuffle_down(second, 3);
+        }
+    }
+    for (group, absent) in [([96, 1], 37), ([70, 1], 99), ([12, 8], 5), ([32, 3], 64)] {
+        let size = group[0] * group[1];
+        let mut out = queue.zeros(size)?;
+        mix::launch(queue, Grid::groups([1, 1], group), &mut out, absent)?;
+        let source = |i: usize, other: usize| {
+            if other != absent && neighbours(i, size).contains(&other) { other } else { i }
+        };
+        let first = |i| (source(i, i ^ 1) + 100 * i) as u32;
+        let second = |i| first(source(i, i ^ 16)) ^ first(i) << 1;
+        let expected = (0..size).map(|i| if i == absent { 0 } else { second(source(i, i + 3)) });
+        assert_same(&queue.download(&out)?, expected);
+    }
+    Ok(())
+}
+
 fn each_side_of_a_branch_works_among_itself(queue: &Queue) -> Result<()> {
     #[kernel]
     fn split(out: &mut [[usize; 2]]) {
@@ -192,6 +217,7 @@ cases![
     a_sub_group_is_32_items_with_x_fastest_and_the_last_may_be_short,
     a_shuffle_from_a_lane_that_is_not_there_gives_the_own_value,
     items_that_returned_or_faulted_take_no_part,
+    shuffles_in_a_row_skip_the_items_that_returned,
     each_side_of_a_branch_works_among_itself,
     sub_groups_loop_on_a_vote_for_different_times_before_a_barrier,
     a_sub_group_barrier_orders_shared_memory,
