@@ -78,6 +78,7 @@ impl<'a> Loan<'a> {
     }
 
     fn add<T: Element>(&mut self, buffer: &BufferSlice<T>, access: Access) -> Result<*mut T> {
+        buffer.elements().refuse_if_spread(&"the buffer")?;
         let (ours, theirs) = (self.queue.device(), buffer.device());
         if ours != theirs {
             let message = format!(

@@ -6,10 +6,10 @@ use isokern_ir::{
 };
 
 use super::Kernel;
-use crate::compile::on_a_deep_stack;
 use crate::compile::ready::OPEN_GROUP;
+use crate::compile::run_passes;
 use crate::device::Capabilities;
-use crate::sync::{OnceMap, catch_panic};
+use crate::sync::OnceMap;
 use crate::{Capability, Device, Error, ErrorKind, Result};
 
 pub(super) struct Needs {
@@ -37,14 +37,9 @@ impl Needs {
         let specialization = Specialization { group_size, ragged: [true; 3], disjoint: false };
         let reachable = || {
             let prepared = prepare(&kernel.module, kernel.index, &specialization, &Tuning::gpu());
-            Uses::of(prepared.module(), 0)
+            Ok(Uses::of(prepared.module(), 0))
         };
-        let reachable = || {
-            catch_panic(|| on_a_deep_stack(&reachable)).map_err(|panic| {
-                Error::new(ErrorKind::Compile, format!("a bug in isokern stopped it: {panic}"))
-            })
-        };
-        self.reachable.get_or_make(group_size, reachable)
+        self.reachable.get_or_make(group_size, || run_passes(reachable))
     }
 }
 

@@ -84,6 +84,7 @@ impl Event {
     /// Whether the operation has retired, and so has let go of its memory.
     pub(crate) fn finish(&self, limit: Option<Duration>) -> Result<bool> {
         process::refuse_if_forked()?;
+        super::tape::spoil();
         if self.completion.verdict.get().is_none() {
             return SCHEDULER.wait(self.point, limit);
         }
