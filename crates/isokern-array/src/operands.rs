@@ -35,7 +35,7 @@ pub(crate) const INSIDE: Inside = Inside(());
     message = "a `{Self}` is not an array or a scalar of `{T}`",
     note = "both sides of an operator have one type of element: use `cast`"
 )]
-pub trait IntoExpr<T> {
+pub trait IntoExpr<T>: Sized {
     #[doc(hidden)]
     fn __operand(self, _: Inside) -> Result<Tree>;
 }
@@ -60,7 +60,7 @@ pub trait IntoExpr<T> {
     message = "an algorithm cannot read a `{Self}` as elements of `{T}`",
     note = "it takes an expression, an array, a `&` to either or to a buffer, or a tuple of those"
 )]
-pub trait Source<T> {
+pub trait Source<T>: Sized {
     #[doc(hidden)]
     fn __source(self, _: Inside) -> Result<Tree>;
 }
@@ -85,7 +85,7 @@ pub trait Source<T> {
     message = "a `{Self}` cannot be written as elements of `{T}`",
     note = "pass a `&mut` to an array or a buffer, a `view_mut` or `slice_mut`, or a tuple of those"
 )]
-pub trait Target<T> {
+pub trait Target<T>: Sized {
     #[doc(hidden)]
     fn __target(self, _: Inside) -> Result<Tree>;
 }
@@ -102,7 +102,7 @@ pub trait Target<T> {
 /// assert_eq!(hypot((Array::from_slice(&queue, &[3.0, 0.0])?, 4.0)).to_vec()?, [5.0, 4.0]);
 /// # Ok::<(), isokern::Error>(())
 /// ```
-pub trait Zip<T> {
+pub trait Zip<T>: Sized {
     #[doc(hidden)]
     fn __zip(self, _: Inside) -> Result<Tree>;
 }

@@ -166,7 +166,7 @@ macro_rules! unary_functions {
         #[func]
         #[inline(always)]
         pub fn $name<T: Float>(x: T) -> T {
-            T::Maths::$name(x)
+            T::__Maths::$name(x)
         }
     )*};
 }
@@ -191,7 +191,7 @@ with_unary_functions! {
 #[func]
 #[inline(always)]
 pub fn sin_cos<T: Float>(x: T) -> (T, T) {
-    T::Maths::sin_cos(x)
+    T::__Maths::sin_cos(x)
 }
 
 /// The angle of the point `(x, y)`, from -π to π.
@@ -202,7 +202,7 @@ pub fn sin_cos<T: Float>(x: T) -> (T, T) {
 #[func]
 #[inline(always)]
 pub fn atan2<T: Float>(y: T, x: T) -> T {
-    T::Maths::atan2(y, x)
+    T::__Maths::atan2(y, x)
 }
 
 /// `√(x² + y²)`, without overflow or underflow on the way.
@@ -213,7 +213,7 @@ pub fn atan2<T: Float>(y: T, x: T) -> T {
 #[func]
 #[inline(always)]
 pub fn hypot<T: Float>(x: T, y: T) -> T {
-    T::Maths::hypot(x, y)
+    T::__Maths::hypot(x, y)
 }
 
 /// `xʸ`
@@ -224,7 +224,7 @@ pub fn hypot<T: Float>(x: T, y: T) -> T {
 #[func]
 #[inline(always)]
 pub fn powf<T: Float>(x: T, y: T) -> T {
-    T::Maths::powf(x, y)
+    T::__Maths::powf(x, y)
 }
 
 /// `xⁿ`. Unlike `std`'s, its error does not grow with `n`.
@@ -235,5 +235,5 @@ pub fn powf<T: Float>(x: T, y: T) -> T {
 #[func]
 #[inline(always)]
 pub fn powi<T: Float>(x: T, n: i32) -> T {
-    T::Maths::powi(x, n)
+    T::__Maths::powi(x, n)
 }

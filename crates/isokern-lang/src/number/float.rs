@@ -11,7 +11,7 @@ use crate::math::Elementary;
 #[func]
 pub trait FloatParts: Number {
     /// Where `isokern::math` finds the functions of this precision.
-    type Maths: Elementary<Self>;
+    type __Maths: Elementary<Self>;
 
     const __ONE_HALF: Self;
     const __BELOW_ONE_HALF: Self;

@@ -16,7 +16,7 @@ macro_rules! float {
     (@ $t:ident $bits:ident $maths:ident; $($function:ident)*; $($method:ident $op:ident),*) => {
         #[func]
         impl FloatParts for $t {
-            type Maths = $maths;
+            type __Maths = $maths;
 
             const __ONE_HALF: Self = 0.5;
             const __BELOW_ONE_HALF: Self = $t::next_down(0.5);

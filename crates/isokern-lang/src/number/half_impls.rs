@@ -56,7 +56,7 @@ impl NumberParts for f16 {
 
 #[func]
 impl FloatParts for f16 {
-    type Maths = Half;
+    type __Maths = Half;
 
     const __ONE_HALF: Self = f16::from_f32(0.5);
     const __BELOW_ONE_HALF: Self = f16::from_bits(Self::__ONE_HALF.to_bits() - 1);
