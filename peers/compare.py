@@ -18,6 +18,7 @@ import suites
 
 HERE = Path(__file__).parent
 Line = dict[str, Any]
+POCL_AVX2 = {"POCL_KERNELLIB_NAME": "avx2", "POCL_LLVM_CPU_NAME": "haswell"}
 
 
 @dataclass
@@ -104,7 +105,10 @@ def print_first_launches(ours: Side, peers: list[Side], names: list[str]) -> Non
 
 def compare_back_ends(options: argparse.Namespace, names: list[str]) -> None:
     """`vulkan` and `opencl` against `cuda`, all on the first NVIDIA GPU."""
+    names = [name for name in names if options.only or not name.startswith("launch")]
     flags = ["--small" if options.small else "--large"] + ["--fast-math"] * options.fast_math
+    # Under Vulkan the GPU's clock drops while the host prepares, and only steady work raises it.
+    flags.append("--runs=600")
     cuda, *others = sides = [
         Side([options.bench, options.suite, *flags], {"ISOKERN_DEVICE": device})
         for device in ("cuda", "vulkan:nvidia", "opencl:nvidia")
@@ -133,11 +137,14 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--fast-math", action="store_true")
+    parser.add_argument("--avx2", action="store_true", help="keep both sides on `cpu` to AVX2")
     parser.add_argument("--keep", metavar="FOLDER", type=Path, help="reuse inputs and references")
     parser.add_argument("--log", metavar="FILE", default=os.devnull, help="append every JSON line")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.avx2 and (options.device != "cpu" or options.cc):
+        parser.error("--avx2 is for the Rust forms on `cpu`")
     if not Path(options.bench).is_file():
         parser.error(f"{options.bench} is missing; run `cargo build --release`, or give --bench")
     return options
@@ -153,7 +160,7 @@ def main() -> None:
     scale = "small" if options.small or on_check else "full" if on_cpu else "large"
     flags = ([] if scale == "full" else [f"--{scale}"]) + ["--fast-math"] * options.fast_math
     cold = {"ISOKERN_DEVICE": options.device, "ISOKERN_CACHE": "off", "CUDA_CACHE_DISABLE": "1"}
-    ours = Side([options.bench, options.suite, *flags], cold)
+    ours = Side([options.bench, options.suite, *flags, *["--level=avx2"] * options.avx2], cold)
 
     with tempfile.TemporaryDirectory() as scratch, open(options.log, "a") as log:
         folder = options.keep or Path(scratch)
@@ -164,7 +171,9 @@ def main() -> None:
         run = [str(HERE / "run.py"), f"--peer={peer}", f"--keep={folder}", *flags]
         run.append(f"--suite={options.suite}")
         wrapper = ["oclgrind", "--data-races"] * on_check
-        peers = [Side([*wrapper, python, *run]) for python in options.python or [sys.executable]]
+        level = POCL_AVX2 if options.avx2 else {}
+        pythons = options.python or [sys.executable]
+        peers = [Side([*wrapper, python, *run], level) for python in pythons]
         if options.cc:
             # On `cpu` they are compared with the Rust forms, and on `cuda` with nvcc.
             peers = peers if options.device == "cuda" else [ours]

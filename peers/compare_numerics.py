@@ -184,8 +184,13 @@ def compare_errors(options: argparse.Namespace, scratch: Path) -> None:
             for found in (np.load(path), theirs)
         )
         errors[signal.shape[1]].setdefault(signal.dtype, []).append((own / other, own))
+
+    def worst(found: list[tuple[float, float]]) -> str:
+        ratio, error = map(max, zip(*found, strict=True))
+        return f"{error:.2e} | {ratio:.2f}"
+
     rows = [
-        [str(n), *(f"{max(of)[1]:.2e} | {max(of)[0]:.2f}" for of in by_type.values())]
+        [str(n), *map(worst, by_type.values())]
         for n, by_type in errors.items()
     ]
     print_table(["Length", "`f32`", "Over FFTW's", "`f64`", "Over FFTW's"], rows)

@@ -38,9 +38,12 @@ struct Options {
     /// Use sizes that take a large GPU at least 0.1 ms
     #[arg(long, conflicts_with = "small")]
     large: bool,
-    /// Use the kernels' `fast_math` forms
+    /// Use the `fast_math` forms, which only the `kernels` suite has
     #[arg(long)]
     fast_math: bool,
+    /// Time `cpu` at this level of the instruction set, such as avx2, in place of ISOKERN_DEVICE
+    #[arg(long, value_name = "NAME")]
+    level: Option<String>,
     /// Timed runs after the first
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -107,7 +110,7 @@ fn run(options: &Options) -> Result<bool> {
     unsafe { std::env::set_var("ISOKERN_CACHE", "off") };
     let workloads = select(options)?;
     let began = Instant::now();
-    let device = Device::from_env()?;
+    let device = options.level.as_deref().map_or_else(|| Ok(Device::from_env()?), cpu_at)?;
     if !device.is_native() && device.backend() != isokern::Backend::Check {
         let reason = device.warning().unwrap_or_default();
         return Err(format!("only native code is timed on {device}. {reason}").into());
@@ -150,7 +153,15 @@ fn run(options: &Options) -> Result<bool> {
     Ok(all_ok)
 }
 
+fn cpu_at(level: &str) -> Result<Device> {
+    let found = isokern_runtime::testing::cpu_levels().into_iter().find(|(name, _)| *name == level);
+    Ok(found.ok_or_else(|| format!("this architecture has no level `{level}`"))?.1?)
+}
+
 fn select(options: &Options) -> Result<Vec<&'static Workload>> {
+    if options.fast_math && !matches!(options.suite, Suite::Kernels) {
+        return Err("only the `kernels` suite has forms for --fast-math".into());
+    }
     let all = match options.suite {
         Suite::Kernels => kernels::WORKLOADS,
         Suite::Patterns => patterns::WORKLOADS,

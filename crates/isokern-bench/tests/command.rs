@@ -74,6 +74,12 @@ fn the_numerics_suite_checks_its_results_and_times_sprs() {
 }
 
 #[test]
+fn the_patterns_suite_checks_its_results() {
+    let lines = lines(&mut suite("patterns", "cpu", &[]));
+    assert_eq!(lines.iter().filter(|line| line["ok"] == true).count(), 5, "{lines:?}");
+}
+
+#[test]
 fn the_fields_suite_checks_its_results() {
     let lines = lines(&mut suite("fields", "cpu", &[]));
     assert_eq!(lines.iter().filter(|line| line["ok"] == true).count(), 4, "{lines:?}");
@@ -90,7 +96,15 @@ fn the_checker_takes_at_most_eight_times_the_words_that_are_touched() {
 
 #[test]
 fn every_kernel_is_right_and_clean_on_the_checker() {
-    for (name, count) in [("kernels", 12), ("checker", 7), ("algorithms", 11), ("numerics", 8)] {
+    let suites = [
+        ("kernels", 12),
+        ("patterns", 5),
+        ("checker", 7),
+        ("algorithms", 11),
+        ("numerics", 8),
+        ("fields", 4),
+    ];
+    for (name, count) in suites {
         let mut command = suite(name, "check", &[]);
         assert_eq!(lines(command.env("ISOKERN_CHECK_STRICT", "1")).len(), count);
     }
@@ -108,6 +122,12 @@ fn only_the_named_workloads_run() {
 fn a_misspelt_workload_is_refused_with_the_choices() {
     let error = refusal(bench("cpu", &["--only", "triad", "--only", "mat"]).output().unwrap());
     assert!(error.contains("no workload `mat`; choose from triad, black_scholes,"), "{error}");
+}
+
+#[test]
+fn fast_maths_is_refused_where_it_would_change_nothing() {
+    let error = refusal(suite("patterns", "cpu", &["--fast-math"]).output().unwrap());
+    assert!(error.contains("only the `kernels` suite"), "{error}");
 }
 
 #[test]
