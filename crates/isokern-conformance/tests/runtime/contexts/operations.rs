@@ -10,6 +10,7 @@ use isokern::fft::{Fft, Norm};
 use isokern::prelude::*;
 use isokern::random::Philox;
 use isokern::sparse::{Solver, SparseMatrix};
+use isokern::spline::{Fit, Spline};
 use isokern::stencil::{Border, Window};
 
 /// Several tiles of a sum and of a scan for each part, and no multiple of either.
@@ -232,6 +233,9 @@ fn stencils(queue: &Queue, record: &mut Record) -> Result<()> {
         record.add(plane.stencil(Border::Clamp, cross).t().to_vec()?);
         let far = function!(|w: Window<f32, 2>| -> f32 { w.at([-60, 0]) + w.at([45, 0]) });
         record.add(plane.stencil_within(60, Border::Wrap, far).to_vec()?);
+        let (points, values) = ([[-9.0f32], [-2.0], [3.0], [11.0]], [0.0, 1.0, 0.5, 2.0]);
+        let spline = Spline::fit(queue, [-12.0..=14.0], &points, &values, Fit::new())?;
+        record.add(spline.at([floats(queue, &[LEN], 2)?.view()]).to_vec()?);
         let (line, weights) = (floats(queue, &[LEN], 2)?, floats(queue, &[8], 3)?);
         record.add(line.convolve(&weights, Border::Wrap).to_vec()?);
         record.add(plane.correlate(&weights, Border::Mirror).to_vec()?);
