@@ -222,6 +222,8 @@ mod tests {
         assert!(Tape::record(|| x.assign(&x + x.sum()?))?.is_none());
         assert!(Tape::record(|| Array::<u8>::allocate(&queue, &[5 << 20]).map(drop))?.is_none());
         assert!(Tape::record(|| queue.wait())?.is_none());
+        let event = queue.callback(|| ())?;
+        assert!(Tape::record(|| event.wait())?.is_none());
         assert!(Tape::record(|| queue.callback(|| ()).map(drop))?.is_none());
         Ok(())
     }

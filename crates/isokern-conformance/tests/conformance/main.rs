@@ -93,7 +93,8 @@ const FIELD_SAMPLE: &[&str] = &[
 ];
 
 /// Each takes such a driver ten seconds, and has neighbours that use the same operations.
-const SLOW_TO_COMPILE: &[&str] = &[
+const SLOW: &[&str] = &[
+    "sizes::ids_go_past_32_bits",
     "floats::every_tie_between_halves_rounds_once_and_to_even",
     "sub_group_order::sums_of_every_kind_of_number_follow_it",
 ];
@@ -114,7 +115,7 @@ fn is_in_the_sample(case: &isokern_conformance::Case) -> bool {
         let name = case.name().strip_prefix(topic);
         name.is_some_and(|name| !sample.iter().any(|start| name.starts_with(start)))
     };
-    !SLOW_TO_COMPILE.contains(&case.name())
+    !SLOW.contains(&case.name())
         && ![("arrays::", ARRAY_SAMPLE), ("fields::", FIELD_SAMPLE)].into_iter().any(is_left_out)
 }
 

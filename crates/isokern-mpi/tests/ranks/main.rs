@@ -168,7 +168,10 @@ fn main() -> Result<ExitCode> {
         (4, "leaving"),
     ]);
     let mut trials = Vec::from_iter(jobs.map(|(ranks, name)| {
+        // It takes half a minute to touch its gigabytes.
+        let is_left_out = name == "long_message" && std::env::var_os("ISOKERN_TEST_SOAK").is_none();
         trial(format!("{name}_on_{ranks}"), Box::new(move || passes(ranks, name)))
+            .with_ignored_flag(is_left_out)
     }));
     trials.push(trial(
         "killing_a_rank".into(),
