@@ -1,10 +1,10 @@
 //! Running a function as the `main` of another copy of this program.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::io::Read;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,14 @@ const RUNNER: &str = "ISOKERN_TEST_RUNNER";
 
 /// The exit code of a body that cannot run here, as Automake's tests have it.
 const NOT_RUN: u8 = 77;
+
+/// The variable that lists OpenCL's drivers, as it was at the first call. Khronos's loader cuts the
+/// list short in place, and a child would then have other devices.
+pub fn opencl_drivers() -> Option<(&'static str, &'static OsString)> {
+    const NAME: &str = "OCL_ICD_FILENAMES";
+    static LIST: OnceLock<Option<OsString>> = OnceLock::new();
+    Some((NAME, LIST.get_or_init(|| std::env::var_os(NAME)).as_ref()?))
+}
 
 /// A process to run. It inherits the environment, apart from `ISOKERN_PROFILE` and Vulkan's
 /// layers, which take long to load and have memory and threads of their own.
@@ -47,7 +55,7 @@ impl Child {
         let mut command = Command::new(runner.as_deref().unwrap_or(program.as_os_str()));
         command.args(runner.is_some().then_some(&program));
         command.args([BODY_FLAG, name]).env_remove("ISOKERN_PROFILE");
-        command.env_remove(crate::common::VULKAN_LAYERS);
+        command.env_remove(crate::common::VULKAN_LAYERS).envs(opencl_drivers());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Less than the test's own limit, so that the child is stopped and its output shown.
         Self { name, command, limit: TIME_LIMIT / 2 }

@@ -81,6 +81,7 @@ const SUITES: &[fn() -> Vec<suite::Entry>] = &[
 ];
 
 fn main() -> ExitCode {
+    child::opencl_drivers();
     let entries = SUITES.iter().flat_map(|suite| suite());
     match child::requested_body() {
         Some(name) => child::run_body(entries, &name),

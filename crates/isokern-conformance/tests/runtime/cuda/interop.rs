@@ -80,7 +80,8 @@ fn lent_work_passes_marks_on() -> Result {
 fn a_loan_that_goes_wrong_leaves_the_queue_usable() -> Result {
     let queue = gpu().queue()?;
     let (elsewhere, empty) = (Device::select("check")?.queue()?.zeros::<u32>(1)?, queue.zeros(0)?);
-    let spread = Array::<u32>::ones(&Context::new([gpu(), gpu()])?, 9000)?;
+    let context = Context::new([gpu(), gpu()])?;
+    let spread = Array::<u32>::ones(&context, 9000)?;
     let mut loan = Loan::new(&queue)?;
     assert_eq!(loan.read(&elsewhere).unwrap_err().kind(), ErrorKind::InvalidArgument);
     assert!(loan.read::<u32>(&empty)?.is_null());
