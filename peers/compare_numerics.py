@@ -189,10 +189,7 @@ def compare_errors(options: argparse.Namespace, scratch: Path) -> None:
         ratio, error = map(max, zip(*found, strict=True))
         return f"{error:.2e} | {ratio:.2f}"
 
-    rows = [
-        [str(n), *map(worst, by_type.values())]
-        for n, by_type in errors.items()
-    ]
+    rows = [[str(n), *map(worst, by_type.values())] for n, by_type in errors.items()]
     print_table(["Length", "`f32`", "Over FFTW's", "`f64`", "Over FFTW's"], rows)
 
 

@@ -90,8 +90,12 @@ pub fn absent(candidates: &[(String, Result<Device, String>)]) -> Vec<Trial> {
     let trial = |(label, device): &(String, Result<Device, String>)| {
         let reason = device.clone().err()?;
         _ = writeln!(std::io::stderr(), "not tested on {label}: {reason}");
-        let absent = Trial::test(format!("{label}::is_present"), || Err(reason.into()));
-        Some(absent.with_ignored_flag(!required.contains(&label.as_str())))
+        let is_required = required.contains(&label.as_str());
+        // A soak runs the ignored tests too, and must be able to pass without a GPU.
+        let absent = Trial::ignorable_test(format!("{label}::is_present"), move || {
+            if is_required { Err(reason.into()) } else { Ok(Completion::ignored()) }
+        });
+        Some(absent.with_ignored_flag(!is_required))
     };
     candidates.iter().filter_map(trial).collect()
 }
