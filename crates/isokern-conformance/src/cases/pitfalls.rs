@@ -69,7 +69,7 @@ fn a_slice_may_be_a_table_or_a_buffer(queue: &Queue) -> Result<()> {
     #[kernel]
     fn choose(out: &mut [u32], given: &[u32]) {
         let i = global_id().x;
-        let from: &[u32] = if i % 3 == 0 { &TABLE } else { given };
+        let from: &[u32] = if i.is_multiple_of(3) { &TABLE } else { given };
         out[i] = from[i % 4];
     }
     let mut out = queue.zeros(8)?;
