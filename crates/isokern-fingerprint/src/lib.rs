@@ -28,7 +28,7 @@ fn add(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
         return entries.iter().try_for_each(|entry| add(entry, hasher));
     }
     // An editor's lock may be a link that leads nowhere, and its backups are not compiled.
-    if path.is_file() && path.extension().is_some_and(|extension| extension == "rs") {
+    if path.is_file() && path.extension().is_some_and(|ending| ending == "rs" || ending == "cl") {
         (path.file_name(), std::fs::read(path)?).hash(hasher);
     }
     Ok(())
@@ -51,6 +51,7 @@ mod tests {
         assert_ne!(after("passes/deep/fold.rs", "a - b")?, first);
         assert_eq!(after("passes/deep/fold.rs", "a + b")?, first);
         assert_eq!(after("passes/fold.rs~", "a backup")?, first);
+        assert_ne!(after("passes/builtins.cl", "a header")?, first);
         std::fs::remove_dir_all(root)
     }
 }
