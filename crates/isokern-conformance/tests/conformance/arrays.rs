@@ -195,7 +195,11 @@ fn more_than_four_gibibytes(queue: &Queue) -> Result<()> {
         cannot_run(format!("{device} is too small or too slow for it"));
     }
     let places = Expr::arange(queue, 256 * EACH);
-    let mut bytes = places.cast::<u8>().eval()?;
+    // A driver may limit one buffer to less than its memory.
+    let mut bytes = match places.cast::<u8>().eval() {
+        Err(error) if error.kind() == isokern::ErrorKind::OutOfMemory => cannot_run(error),
+        bytes => bytes?,
+    };
     assert_eq!(bytes.flip(0).cast::<usize>().sum()?, EACH * 255 * 128);
     sort(queue, &mut bytes, Ascending)?;
     assert!(bytes.eq((&places / EACH).cast::<u8>()).all()?);
