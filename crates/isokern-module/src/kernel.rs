@@ -36,7 +36,7 @@ const TICKS_A_LAUNCH: u64 = 1 << 20;
 /// }
 ///
 /// let kernel = Kernel::from(double::export());
-/// assert_eq!((kernel.name(), kernel.parameters().next().unwrap().0), ("double", "values"));
+/// assert_eq!((kernel.name(), kernel.parameters().next().unwrap().name()), ("double", "values"));
 /// let mut values = queue.upload(&[4u32])?;
 /// kernel.launch(&queue, Grid::items(1), Bindings::new().buffer_mut("values", &mut values))?;
 /// assert_eq!(queue.download(&values)?, [8]);
@@ -90,9 +90,9 @@ impl Kernel {
         &self.0.signature.name
     }
 
-    /// The name of each parameter, and its type for people to read.
-    pub fn parameters(&self) -> impl ExactSizeIterator<Item = (&str, String)> {
-        self.0.signature.parameters.iter().map(|it| (it.name.as_str(), it.type_name()))
+    /// Its parameters, in order.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = crate::Parameter<'_>> {
+        self.0.signature.parameters.iter().map(crate::Parameter)
     }
 
     /// Queues it for each item of the grid. There must be an argument for each parameter, and no other.

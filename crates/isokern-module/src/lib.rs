@@ -11,6 +11,7 @@ pub mod given;
 mod graph;
 mod kernel;
 mod module;
+mod parameter;
 mod rehearse;
 mod variables;
 
@@ -21,6 +22,7 @@ pub use builder::{ModuleBuilder, Target};
 pub use graph::{Graph, GraphBuilder, GraphGrid, Operand};
 pub use kernel::Kernel;
 pub use module::Module;
+pub use parameter::Parameter;
 
 fn invalid(message: String) -> Error {
     library::error(ErrorKind::InvalidArgument, message)

@@ -159,7 +159,9 @@ pub mod field {
 /// # Ok::<(), isokern::Error>(())
 /// ```
 pub mod graph {
-    pub use isokern_module::{Bindings, Graph, GraphBuilder, GraphGrid, Kernel, Operand};
+    pub use isokern_module::{
+        Bindings, Graph, GraphBuilder, GraphGrid, Kernel, Operand, Parameter,
+    };
     pub use isokern_runtime::launch::Export;
 }
 

@@ -5,7 +5,7 @@ use isokern_ir::signature::Element;
 use isokern_module::format::{
     self, Contents, SavedLayout, SavedOperand, SavedStep, Span, Stored, Variable,
 };
-use isokern_module::{Graph, Kernel, Module};
+use isokern_module::{Graph, Kernel, Module, Parameter};
 use isokern_runtime::library::ready::{self, Image};
 use isokern_runtime::{Capability, Result, library};
 use serde_json::{Value, json};
@@ -28,8 +28,8 @@ pub fn module(bytes: &[u8]) -> Result<Value> {
     }))
 }
 
-fn parameters<'a>(all: impl Iterator<Item = (&'a str, String)>) -> Value {
-    all.map(|(name, ty)| json!({ "name": name, "type": ty })).collect()
+fn parameters<'a>(all: impl Iterator<Item = Parameter<'a>>) -> Value {
+    all.map(|it| json!({ "name": it.name(), "type": it.type_name() })).collect()
 }
 
 fn kernel(kernel: &Kernel) -> Value {

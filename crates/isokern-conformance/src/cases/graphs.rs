@@ -117,7 +117,7 @@ fn steps_fill_copy_and_take_views_structs_and_constants(queue: &Queue) -> Result
         .copy("image", "before")
         .include(&dab.build()?)
         .build()?;
-    let parameters = Vec::from_iter(graph.parameters().map(|(name, ty)| format!("{name}: {ty}")));
+    let parameters = Vec::from_iter(graph.parameters().map(|it| it.to_string()));
     assert_eq!(
         parameters,
         [

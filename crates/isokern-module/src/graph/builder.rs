@@ -29,7 +29,7 @@ use crate::{Kernel, during, invalid};
 ///     .launch(halve::export(), GraphGrid::items("a"), ["a"])
 ///     .copy("a", "b")
 ///     .build()?;
-/// let names = Vec::from_iter(step.parameters().map(|(name, _)| name));
+/// let names = Vec::from_iter(step.parameters().map(|it| it.name()));
 /// assert_eq!(names, ["heat", "blocks", "mass", "a", "b"]);
 /// # Ok::<(), isokern::Error>(())
 /// ```
@@ -53,7 +53,7 @@ pub struct GraphBuilder {
 ///
 /// let operands = [Operand::from("values"), Operand::value(0.5f32)];
 /// let halve = Graph::builder("halve").launch(scale::export(), Grid::items(8), operands).build()?;
-/// assert_eq!(Vec::from_iter(halve.parameters().map(|(name, _)| name)), ["values"]);
+/// assert_eq!(Vec::from_iter(halve.parameters().map(|it| it.name())), ["values"]);
 /// # Ok::<(), isokern::Error>(())
 /// ```
 #[derive(Clone, Debug)]

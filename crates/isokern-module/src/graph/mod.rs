@@ -87,9 +87,9 @@ impl Graph {
         &self.0.saved.name
     }
 
-    /// The name of each parameter, and its type for people to read.
-    pub fn parameters(&self) -> impl ExactSizeIterator<Item = (&str, String)> {
-        self.0.parameters.iter().map(|it| (it.name.as_str(), it.type_name()))
+    /// Its parameters, in order.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = crate::Parameter<'_>> {
+        self.0.parameters.iter().map(crate::Parameter)
     }
 
     /// Queues its steps, in order, and gives an event that has the first fault among them.
