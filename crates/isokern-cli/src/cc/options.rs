@@ -10,19 +10,20 @@ use std::path::{Path, PathBuf};
 use super::module::Ready;
 use crate::Result;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// Of two that are asked for, the later in this list wins, since it stops earlier.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Goal {
     #[default]
     Program,
     Archive,
     /// An object with the relocatable device code of the inputs, for another linker.
     LinkedDeviceCode,
+    Objects,
     /// A saved module with the device code of the sources.
     Module,
-    Objects,
     Preprocessed,
-    Help,
     Version,
+    Help,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -220,21 +221,23 @@ impl Options {
             value.parse::<bool>().map_err(|_| format!("`{name}` takes `true` or `false`"))
         };
         match name {
-            "-h" | "--help" => self.goal = Goal::Help,
-            "-V" | "--version" => self.goal = Goal::Version,
+            "-h" | "--help" => self.aim_at(Goal::Help)?,
+            "-V" | "--version" => self.aim_at(Goal::Version)?,
             "-v" | "--verbose" => self.is_verbose = true,
-            "-c" | "--compile" | "-dw" | "--device-w" => self.stop_at_objects(),
+            "-c" | "--compile" | "-dw" | "--device-w" => self.aim_at(Goal::Objects)?,
             "-dc" | "--device-c" => {
                 self.is_relocatable = true;
-                self.stop_at_objects();
+                self.aim_at(Goal::Objects)?;
             }
-            "-dlink" | "--device-link" => self.goal = Goal::LinkedDeviceCode,
-            "-lib" | "--lib" => self.goal = Goal::Archive,
-            "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => self.stop_at_module(),
+            "-dlink" | "--device-link" => self.aim_at(Goal::LinkedDeviceCode)?,
+            "-lib" | "--lib" => self.aim_at(Goal::Archive)?,
+            "--genco" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" => {
+                self.aim_at(Goal::Module)?
+            }
             "--ready" => self.ready.add_targets(&value()?)?,
             "--ready-block" => self.ready.add_blocks(&value()?)?,
             "-E" | "-M" | "-MM" => {
-                self.goal = Goal::Preprocessed;
+                self.aim_at(Goal::Preprocessed)?;
                 self.host.push(flag.into());
             }
             "-MD" | "-MMD" | "-MP" => self.host.push(flag.into()),
@@ -318,17 +321,13 @@ impl Options {
         self.link.push(flag.into());
     }
 
-    /// Preprocessing and a module stop earlier, whichever flag comes first.
-    fn stop_at_objects(&mut self) {
-        if !matches!(self.goal, Goal::Preprocessed | Goal::Module) {
-            self.goal = Goal::Objects;
+    fn aim_at(&mut self, goal: Goal) -> Result<()> {
+        let pair = [self.goal, goal];
+        if self.goal != goal && pair.iter().all(|it| (Goal::Archive..=Goal::Objects).contains(it)) {
+            Err("only one of `-c`, `-dc`, `-dlink` and `-lib` can say what to make")?;
         }
-    }
-
-    fn stop_at_module(&mut self) {
-        if self.goal != Goal::Preprocessed {
-            self.goal = Goal::Module;
-        }
+        self.goal = self.goal.max(goal);
+        Ok(())
     }
 
     fn other(&mut self, flag: &str, rest: &mut Words) -> Result<()> {

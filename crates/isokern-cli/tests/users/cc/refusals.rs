@@ -57,6 +57,8 @@ fn a_bad_command_line_says_what_is_wrong() {
         (&["a.cu", "-o", "./a.cu"], "would overwrite an input"),
         (&["@flags"], "does one name itself"),
         (&["a.cu", "-o"], "`-o` needs a value"),
+        (&["a.cu", "-c", "-lib"], "only one of"),
+        (&["a.cu", "-dlink", "-dc"], "only one of"),
         (&["a.cu", "-fmad=maybe"], "`true` or `false`"),
         (&["a.cu", "--default-stream", "per_thread"], "takes legacy, null or per-thread"),
         (&["a.cu", "-Xarch_device", "-fshort-enums"], "`-Xarch_device` takes"),
