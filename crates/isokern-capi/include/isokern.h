@@ -446,7 +446,7 @@ isokern_status isokern_field_count(const struct isokern_field *field, size_t *co
 isokern_status isokern_field_reserve(const struct isokern_field *field, size_t blocks);
 
 // Deactivates each cell of its level.
-isokern_status isokern_field_deactivate(const struct isokern_field *field);
+isokern_status isokern_field_deactivate_all(const struct isokern_field *field);
 
 // Queues a copy of a block of cells to a buffer of exactly its size. Inactive cells give zeros.
 isokern_status isokern_field_read(const struct isokern_field *field,

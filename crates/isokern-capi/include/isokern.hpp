@@ -178,7 +178,7 @@ struct field : detail::owner<isokern_field, isokern_field_destroy> {
         return detail::info_of<isokern_field_info>(isokern_field_describe, get());
     }
     size_t count() const { return detail::result_of<size_t>(isokern_field_count, get()); }
-    void deactivate() const { check(isokern_field_deactivate(get())); }
+    void deactivate_all() const { check(isokern_field_deactivate_all(get())); }
 };
 
 struct tree : detail::owner<isokern_tree, isokern_tree_destroy> {

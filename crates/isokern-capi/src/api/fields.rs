@@ -128,7 +128,7 @@ extern "C" fn isokern_field_reserve(field: *const Field, blocks: usize) -> Statu
 
 /// Deactivates each cell of its level.
 #[unsafe(no_mangle)]
-extern "C" fn isokern_field_deactivate(field: *const Field) -> Status {
+extern "C" fn isokern_field_deactivate_all(field: *const Field) -> Status {
     call(|| get(field).and_then(|field| Ok(field.0.deactivate_all(field.0.tree().queue())?)))
 }
 

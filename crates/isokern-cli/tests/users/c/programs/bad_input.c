@@ -89,7 +89,7 @@ static void refuse_everywhere(void *bad, const char *phrase) {
     BAD(isokern_field_describe(bad, NULL));
     BAD(isokern_field_count(bad, &out.count));
     BAD(isokern_field_reserve(bad, 1));
-    BAD(isokern_field_deactivate(bad));
+    BAD(isokern_field_deactivate_all(bad));
     BAD(isokern_field_read(bad, zero, one, 1, integers));
     BAD(isokern_field_read(seeds, zero, one, 1, bad));
     BAD(isokern_field_write(bad, zero, one, 1, integers));

@@ -190,7 +190,7 @@ static void fields(void) {
     launch("sow", isokern_grid_items(1, 1, 1),
            (isokern_argument[]){isokern_argument_field("seeds", seeds)}, 1);
     EXPECT(count_of(plots) == 1);
-    OK(isokern_field_deactivate(plots));
+    OK(isokern_field_deactivate_all(plots));
     EXPECT(count_of(plots) == 0);
     OK(isokern_field_destroy(seeds));
     OK(isokern_field_destroy(plots));
