@@ -19,13 +19,28 @@ pub struct Geometry {
 }
 
 impl Geometry {
+    #[inline]
     pub fn group_count(&self) -> [u64; 3] {
-        std::array::from_fn(|axis| self.items[axis].div_ceil(self.group_size[axis].into()))
+        std::array::from_fn(|axis| {
+            let (whole, rest) = self.divide(axis);
+            whole + u64::from(rest != 0)
+        })
     }
 
     /// Along which axes the last group is not full.
+    #[inline]
     pub fn ragged(&self) -> [bool; 3] {
-        std::array::from_fn(|axis| !self.items[axis].is_multiple_of(self.group_size[axis].into()))
+        std::array::from_fn(|axis| self.divide(axis).1 != 0)
+    }
+
+    /// The full groups along an axis, and the items left. Each launch asks often, and division is slow.
+    #[inline]
+    fn divide(&self, axis: usize) -> (u64, u64) {
+        let (items, size) = (self.items[axis], u64::from(self.group_size[axis]));
+        match size.is_power_of_two() {
+            true => (items >> size.trailing_zeros(), items & (size - 1)),
+            false => (items / size, items % size),
+        }
     }
 }
 

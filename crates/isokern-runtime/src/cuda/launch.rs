@@ -110,8 +110,15 @@ pub fn allow_all_shared_memory(context: Context, function: Handle) -> Result<u64
 
 /// Cuts a grid along `y` and `z` into launches that CUDA takes: each one's first group and size.
 fn parts(groups: [u64; 3], limit: [u32; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
-    let starts = move |axis: usize| (0..groups[axis]).step_by(limit[axis] as usize);
-    starts(2).flat_map(move |z| starts(1).map(move |y| [0, y, z])).map(move |first| {
+    let following = move |&[_, y, z]: &[u64; 3]| {
+        let [next_y, next_z] = [y + u64::from(limit[1]), z + u64::from(limit[2])];
+        if next_y < groups[1] {
+            Some([0, next_y, z])
+        } else {
+            (next_z < groups[2]).then_some([0, 0, next_z])
+        }
+    };
+    std::iter::successors(Some([0; 3]), following).map(move |first| {
         let left = |axis: usize| (groups[axis] - first[axis]).min(limit[axis].into()) as u32;
         (first, std::array::from_fn(left))
     })
