@@ -5,6 +5,7 @@
 //! faults. A driver only moves bytes and runs code.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -248,6 +249,15 @@ pub struct Transfer<'a> {
     pub from: Side<'a>,
     pub to: Side<'a>,
     pub extent: [u64; 3],
+}
+
+/// The bytes of one side of a [`Transfer`] that are copied, counted from the first, in order.
+pub(crate) fn rows(
+    [row_pitch, layer_pitch]: [u64; 2],
+    [bytes, rows, layers]: [u64; 3],
+) -> impl Iterator<Item = Range<u64>> {
+    let starts = move |layer| (0..rows).map(move |row| layer * layer_pitch + row * row_pitch);
+    (0..layers).flat_map(starts).map(move |start| start..start + bytes)
 }
 
 /// The source or the target of a [`Transfer`]. Its rows do not overlap.

@@ -113,14 +113,8 @@ fn own<'a>(side: &Side<'a>) -> Option<Span<'a>> {
     if let Place::Own(span) = side.place { Some(span) } else { None }
 }
 
-/// The bytes that are copied, counted from the first, in order.
-fn rows(
-    side: &Side<'_>,
-    [bytes, rows, layers]: [u64; 3],
-) -> impl Iterator<Item = Range<usize>> + use<> {
-    let [row_pitch, layer_pitch] = side.pitch;
-    let starts = move |layer| (0..rows).map(move |row| layer * layer_pitch + row * row_pitch);
-    (0..layers).flat_map(starts).map(move |start| start as usize..(start + bytes) as usize)
+fn rows(side: &Side<'_>, extent: [u64; 3]) -> impl Iterator<Item = Range<usize>> + use<> {
+    crate::driver::rows(side.pitch, extent).map(|row| row.start as usize..row.end as usize)
 }
 
 impl Stream for CheckStream {

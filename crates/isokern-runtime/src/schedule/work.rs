@@ -278,10 +278,7 @@ impl End {
         Side { place, pitch: self.pitch }
     }
 
-    /// The bytes that are copied, counted from the first, in order.
-    fn rows(&self, [bytes, rows, layers]: [u64; 3]) -> impl Iterator<Item = Range<u64>> {
-        let [row_pitch, layer_pitch] = self.pitch;
-        let starts = move |layer| (0..rows).map(move |row| layer * layer_pitch + row * row_pitch);
-        (0..layers).flat_map(starts).map(move |start| start..start + bytes)
+    fn rows(&self, extent: [u64; 3]) -> impl Iterator<Item = Range<u64>> {
+        driver::rows(self.pitch, extent)
     }
 }

@@ -40,9 +40,9 @@ impl Layout {
         self.start..self.offset([width, rows - 1, layers - 1])
     }
 
-    pub fn rows(self, [width, rows, layers]: [u64; 3]) -> impl Iterator<Item = Range<u64>> {
-        let starts = move |z| (0..rows).map(move |y| self.offset([0, y, z]));
-        (0..layers).flat_map(starts).map(move |start| start..start + width)
+    pub fn rows(self, extent: [u64; 3]) -> impl Iterator<Item = Range<u64>> {
+        let from_start = move |row: Range<u64>| self.start + row.start..self.start + row.end;
+        crate::driver::rows(self.pitch, extent).map(from_start)
     }
 
     /// This side, in host memory that starts at `base`.
