@@ -124,7 +124,7 @@ pub fn assert_agrees(context: &Context, alone: &Queue, seed: u64) -> Result<()> 
 fn log_of(queue: &Queue, seed: u64) -> Vec<String> {
     let mut program = Program { queue, dice: Dice(Random(seed << 20)), log: Vec::new() };
     if let Err(why) = program.run().and_then(|()| queue.wait()) {
-        program.log.push(format!("error: {why}"));
+        panic!("seed {seed}, {queue:?}: after {:#?} came the error: {why}", program.log);
     }
     program.log
 }
