@@ -120,7 +120,7 @@ impl<const D: usize> Tree<D> {
         &self.0.queue
     }
 
-    /// Deactivates every cell, which makes every field zero. It returns at once.
+    /// Deactivates every cell, which makes every field zero and removes its fault marks. It returns at once.
     pub fn clear(&self) -> Result<()> {
         self.0.lock().deactivate_all(self.queue(), 0)
     }

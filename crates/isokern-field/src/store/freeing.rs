@@ -92,6 +92,10 @@ fn cut_lists(lengths: &mut [u32], slots: &mut [u32], each: usize, chunk: usize) 
 
 impl Store {
     pub fn deactivate_all(&mut self, queue: &Queue, node: usize) -> Result<()> {
+        if node == 0 {
+            // Nothing that a failed launch wrote is left, though kernels do some of the overwriting.
+            self.parts.values().try_for_each(|part| part.unmark(queue))?;
+        }
         let (layout, home) = (self.layout.clone(), self.layout.containers(node).0);
         let is_below = |other| layout.is_within(other, node);
         (0..layout.nodes.len())

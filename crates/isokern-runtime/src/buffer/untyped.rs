@@ -29,17 +29,23 @@ impl Untyped {
             super::Request { name: &format_args!("elements of {size} bytes"), size, align };
         let lease = request.lease(&device, kind, len, crate::pool::Purpose::Buffer(queue))?;
         let bytes = lease.as_ref().map(Lease::bytes);
+        let elements = Elements::new(device, kind, len, bytes);
+        let made = Self { elements, size, owner: Some(lease.into()) };
         // A kernel writes it first, and no kernel removes marks.
-        match &bytes {
+        made.unmark(queue)?;
+        crate::queue::tape::keep(&made);
+        Ok(made)
+    }
+
+    /// Removes its fault marks, after the work that is queued for it. It does not wait.
+    pub fn unmark(&self, queue: &Queue) -> Result<()> {
+        match &self.elements.bytes {
             Some(bytes) if bytes.is_idle() => bytes.set_mark(None),
             // SAFETY: it touches no memory.
             Some(bytes) => _ = unsafe { queue.submit(Work::Unmark(bytes.clone())) }?,
             None => {}
         }
-        let elements = Elements::new(device, kind, len, bytes);
-        let made = Self { elements, size, owner: Some(lease.into()) };
-        crate::queue::tape::keep(&made);
-        Ok(made)
+        Ok(())
     }
 
     /// Stands in for elements that are on several devices. Whatever is given it refuses it.

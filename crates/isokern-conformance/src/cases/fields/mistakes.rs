@@ -51,9 +51,12 @@ fn an_exhausted_pool_faults_and_then_grows_up_to_its_limit(queue: &Queue) -> Res
         assert_eq!(kept.len(), capacity);
         assert_same(&x.values()?.to_vec()?, kept.iter().flat_map(|block| [1 + block[1], 0, 0, 0]));
     }
+    // Clearing removes the marks, and leaves the fault to be seen.
+    write_row::launch(queue, Grid::items(40), &mut x, [0, 0])?;
     tree.clear()?;
     write_row::launch(queue, Grid::items(30), &mut x, [0, 200])?;
     assert_eq!(x.values()?.sum()?, 15 * 31);
+    assert_eq!(fault_of(queue.wait()).kind(), FaultKind::Full);
     Ok(())
 }
 
