@@ -133,6 +133,7 @@ impl<'a> Bindings<'a> {
     }
 
     /// Each field and level of a tree, for the parameter that has its name and no other argument.
+    /// Where two trees have a name, the later one's is taken.
     pub fn tree<const D: usize>(&mut self, tree: &Tree<D>) -> &mut Self {
         self.__tree(AnyTree::of(tree))
     }
@@ -177,6 +178,7 @@ impl<'a> Bindings<'a> {
 
     #[doc(hidden)]
     pub fn __tree(&mut self, tree: AnyTree) -> &mut Self {
+        self.trees.retain(|earlier| earlier.names().any(|name| tree.find(name).is_none()));
         self.trees.push(tree);
         self
     }
