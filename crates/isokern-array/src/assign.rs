@@ -2,7 +2,7 @@
 
 use isokern_lang::recipe::{enter, for_each};
 use isokern_lang::{global_id, group_id, kernel, local_id};
-use isokern_runtime::library::spanning_of;
+use isokern_runtime::library::{OneFault, spanning_of};
 use isokern_runtime::{Grid, Queue, Result};
 
 use crate::invalid;
@@ -88,6 +88,7 @@ pub(crate) fn launch(queue: &Queue, job: Job<'_>) -> Result<()> {
         return Ok(());
     }
     if let Some(team) = Team::of(queue) {
+        let _once = OneFault::begin();
         return spread::launch(&team, job);
     }
     let mut plan = Plan::new(queue, &[]);

@@ -4,6 +4,7 @@ use isokern_lang::recipe::{enter, setting, shared_elements};
 use isokern_lang::{
     Atomic, Int, Number, Ordering, Scope, barrier, func, group_id, kernel, local_id,
 };
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Grid, Queue, Result};
 
 use crate::function::elementwise::CheckedIndex;
@@ -84,6 +85,7 @@ fn count<T: Number>(
     edges: Option<&Tree>,
     bins: usize,
 ) -> Result<Array<usize>> {
+    let _once = OneFault::begin();
     if let Some(team) = Team::of(queue) {
         let edges = edges.map(|edges| Expr::<T>::new(Ok(edges.clone())).to_vec()).transpose()?;
         let own = |queue: &Queue, values: Expr<T>| {

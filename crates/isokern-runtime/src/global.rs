@@ -6,6 +6,7 @@ use isokern_lang::__private::Declaration;
 use isokern_lang::{Element, Global, GlobalValue};
 
 use crate::buffer::{ALIGN, Bytes};
+use crate::queue::spanning_of;
 use crate::schedule::{End, Location, Transfer, Work};
 use crate::sync::OnceMap;
 use crate::{Buffer, Device, Error, ErrorKind, Queue, Result};
@@ -111,6 +112,7 @@ impl Queue {
     }
 
     /// Queues a write of this device's copy of a global or a constant. It removes any fault mark.
+    /// On a context, it writes the copy of each device.
     ///
     /// ```
     /// # use isokern::prelude::*;
@@ -176,6 +178,12 @@ impl Queue {
     /// # Ok::<(), isokern::Error>(())
     /// ```
     pub fn clear_global_fault<T: GlobalValue>(&self, global: &Global<T>) -> Result<Option<Error>> {
+        if let Some(spanning) = spanning_of(self) {
+            let clear = |first: Option<Error>, queue: &Queue| {
+                Ok(first.or(queue.clear_global_fault(global)?))
+            };
+            return spanning.own_queues().iter().try_fold(None, clear);
+        }
         let bytes = self.global_part::<T::Host>(Declaration::of(global), 0, 1)?;
         bytes.as_ref().map_or(Ok(None), Bytes::clear_fault)
     }
@@ -200,6 +208,10 @@ impl Queue {
         start: usize,
         from: &[E],
     ) -> Result<()> {
+        if let Some(spanning) = spanning_of(self) {
+            let write = |queue: &Queue| queue.write_global_part(global, start, from);
+            return spanning.own_queues().iter().try_for_each(write);
+        }
         let Some(to) = self.global_part::<E>(global, start, from.len())? else { return Ok(()) };
         let staged = Arc::<[u8]>::from(bytemuck::cast_slice(from));
         let start = staged.as_ptr().cast_mut();

@@ -13,6 +13,7 @@ pub use crate::launch::{Argument, FieldArgument, Kernel};
 use crate::launch::{Bound, Compiled};
 pub use crate::queue::tape::{Tape, repeatable};
 pub use crate::queue::{Spanning, spanning_of, spanning_queue, together};
+pub use crate::schedule::one_fault::OneFault;
 use crate::schedule::{Launch, Work};
 pub use crate::transfer::Glance;
 use crate::{Backend, Device, Error, ErrorKind, Event, Grid, Queue, Result};

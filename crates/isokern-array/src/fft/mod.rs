@@ -16,6 +16,7 @@ mod tuned_kernel;
 
 use isokern_lang::{Complex, Number, Storable};
 use isokern_runtime::Result;
+use isokern_runtime::library::OneFault;
 
 use crate::operands::INSIDE;
 use crate::shape::{self, Shape};
@@ -197,6 +198,7 @@ impl Fft {
             .check_halves(&source.shape, &target.shape)
             .map(|axes| self.scaled(axes, &source.shape, T::ONE))?;
         let (Some((&last, others)), 1..) = (axes.split_last(), source.len()) else { return Ok(()) };
+        let _once = OneFault::begin();
         if let Some(team) = Team::of(target.own_queue()?) {
             return self.spread_real::<T>(&team, &source, &target, &axes);
         }
@@ -222,6 +224,7 @@ impl Fft {
             .check_halves(&target.shape, &source.shape)
             .map(|axes| self.scaled(axes, &target.shape, -T::ONE))?;
         let (Some((&last, others)), 1..) = (axes.split_last(), source.len()) else { return Ok(()) };
+        let _once = OneFault::begin();
         if let Some(team) = Team::of(target.own_queue()?) {
             return self.spread_real_inverse::<T>(&team, source, &target, &axes);
         }
@@ -241,6 +244,7 @@ impl Fft {
                 "the input has the shape {from:?}, but the output {to:?}"
             )));
         }
+        let _once = OneFault::begin();
         if let Some(team) = Team::of(target.own_queue()?) {
             return self.spread_complex(&team, source, &target, sign);
         }

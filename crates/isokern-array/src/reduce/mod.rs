@@ -6,7 +6,7 @@ mod spread;
 
 use isokern_lang::__private::Form;
 use isokern_lang::Storable;
-use isokern_runtime::library::Splice;
+use isokern_runtime::library::{OneFault, Splice};
 use isokern_runtime::{Event, Grid, Queue, Result};
 
 use crate::operands::Source;
@@ -208,6 +208,7 @@ impl<T: Storable> Expr<T> {
                 form: &T::__form(),
                 launch: &launcher(op),
             };
+            let _once = OneFault::begin();
             match Team::of(queue) {
                 Some(team) => spread::reduce(
                     &team,

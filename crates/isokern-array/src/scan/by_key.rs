@@ -3,6 +3,7 @@
 use isokern_lang::recipe::Described;
 use isokern_lang::{Plain, Storable, Value, func};
 use isokern_macros::on_arrays;
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Queue, Result};
 
 use super::compact::last_counted;
@@ -184,6 +185,7 @@ fn scan_by_key<K: Plain, T: Storable>(
     if output.len() == 0 {
         return Ok(());
     }
+    let _once = OneFault::begin();
     let (keys, mut values) = pairs.flatten().parts();
     let heads = heads(&keys, equal);
     if let Some(start) = start {
@@ -226,6 +228,7 @@ where
     E: Function<(K, K), Output = bool>,
     F: Function<(T, T), Output = T>,
 {
+    let _once = OneFault::begin();
     let (keys, values) = paired(queue, keys, values).flatten().parts();
     let shape = keys.shape()?;
     if shape[0] == 0 {

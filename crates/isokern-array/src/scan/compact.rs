@@ -2,6 +2,7 @@
 
 use isokern_lang::Storable;
 use isokern_macros::on_arrays;
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Queue, Result};
 
 use super::Scan;
@@ -48,6 +49,7 @@ pub fn partition<T: Storable, F: Function<T, Output = bool>>(
     is_first: F,
 ) -> Result<(Array<T>, usize)> {
     let input: Expr<T> = Expr::of(input).then(|tree| tree.on(queue)?.flatten());
+    let _once = OneFault::begin();
     if Team::of(queue).is_some() {
         let (firsts, others) =
             (input.filter(input.map(is_first))?, input.filter(!input.map(is_first))?);
@@ -95,6 +97,7 @@ impl<T: Storable> Expr<T> {
             )));
         }
         let queue = &self.borrow_tree()?.own_queue().or(mask.borrow_tree()?.own_queue())?.clone();
+        let _once = OneFault::begin();
         if let Some(team) = Team::of(queue) {
             let keep = |_: &Queue, pairs: Expr<(T, bool)>| {
                 let (elements, mask) = pairs.parts();

@@ -9,6 +9,7 @@ mod spread;
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;
 use isokern_macros::on_arrays;
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Backend, Grid, Queue, Result};
 
 use crate::operands::{INSIDE, Source, Target};
@@ -102,6 +103,7 @@ fn scan<T: Storable, F: Function<(T, T), Output = T>>(
     if input.len() == 0 || F::__IS_SUM && host::prefix_sums(queue, &input, &output, start)? {
         return Ok(());
     }
+    let _once = OneFault::begin();
     let scan = Scan { queue, source: input, op, start, is_exclusive: start.is_some() };
     if let Some(team) = Team::of(queue) {
         return assign::store(queue, &output, &scan.spread(&team)?.tree()?);

@@ -11,6 +11,7 @@ mod sweep_kernels;
 
 use isokern_lang::Storable;
 use isokern_lang::recipe::Described;
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Queue, Result};
 
 use crate::operands::{INSIDE, Source, Target};
@@ -130,6 +131,7 @@ fn sort_trees<K: Storable, V: Storable, F: Function<(K, K), Output = bool>>(
     if keys.len() < 2 {
         return Ok(());
     }
+    let _once = OneFault::begin();
     if let Some(team) = Team::of(queue) {
         let pairs = home.pairs::<K, V>()?;
         let sorted = sample::sort::<K, V, F>(&team, &Expr::new(Ok(pairs.clone())), order)?;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use isokern_runtime::library::OneFault;
 use isokern_runtime::{Queue, Result};
 
 use super::{Bounds, Interiors, Local, Localiser, Region, Team};
@@ -88,6 +89,7 @@ impl Team {
         sources: [(&Tree, &Pieces); N],
         work: impl Fn(&Queue, &Piece, Option<&Tree>, [Tree; N]) -> Local<()>,
     ) -> Result<()> {
+        let _once = OneFault::begin();
         let pieces = target.unwrap_or(sources[0]).1;
         let targets = target.map(|(tree, pieces)| self.locals(tree, pieces)).transpose()?;
         let is_overwritten =

@@ -74,10 +74,12 @@ impl Members {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Also after one has failed.
+    /// Also after one has failed. The others then keep their faults for the next wait.
     fn wait_for_all(&self) -> Result<()> {
-        let outcomes = Vec::from_iter(self.queues.as_flattened().iter().map(Queue::wait));
-        outcomes.into_iter().collect()
+        let mut queues = self.queues.as_flattened().iter();
+        let outcome = queues.try_for_each(Queue::wait);
+        queues.for_each(|queue| _ = queue.event().and_then(|end| end.wait()));
+        outcome
     }
 
     /// Every rank's contents, or else the lowest rank's error.
@@ -89,6 +91,10 @@ impl Members {
 }
 
 impl Spanning for Weighted {
+    fn own_queues(&self) -> Vec<Queue> {
+        self.members.queues.iter().map(|[queue, _]| queue.clone()).collect()
+    }
+
     fn wait(&self, limit: Option<Duration>) -> Result<bool> {
         let (members, start) = (&self.members, Instant::now());
         match (&members.post, limit) {

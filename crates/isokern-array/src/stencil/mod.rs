@@ -104,6 +104,7 @@ fn folded(index: isize, len: usize, border: usize) -> usize {
 impl<T: Element, const D: usize> Window<T, D> {
     /// The element this far away along each axis. Any distance up to 2⁶¹ will do, and none is unsafe.
     #[inline(always)]
+    #[track_caller]
     #[allow(clippy::needless_range_loop, reason = "the index serves several arrays")]
     pub fn at(self, offsets: [isize; D]) -> T {
         assert!(

@@ -9,43 +9,56 @@ use crate::{Error, ErrorKind};
 
 /// A fault, or a device's failure, with whether anyone has been told of it.
 #[derive(Clone)]
-pub(crate) struct Failure(Arc<Told>);
+pub(crate) struct Failure(Arc<(Error, Arc<Told>)>);
 
-struct Told {
-    error: Error,
+/// Failures that share one are one piece of news.
+#[derive(Default)]
+pub(crate) struct Told {
     seen: AtomicBool,
     counted_in: OnceLock<Arc<AtomicU64>>,
 }
 
 impl Failure {
     pub fn new(error: Error) -> Self {
-        Self(Arc::new(Told { error, seen: AtomicBool::new(false), counted_in: OnceLock::new() }))
+        Self::sharing(error, Arc::default())
     }
 
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    pub fn sharing(error: Error, told: Arc<Told>) -> Self {
+        Self(Arc::new((error, told)))
+    }
+
+    fn error(&self) -> &Error {
+        &self.0.0
+    }
+
+    fn told(&self) -> &Told {
+        &self.0.1
+    }
+
+    pub fn is_told_with(&self, other: &Self) -> bool {
+        std::ptr::eq(self.told(), other.told())
     }
 
     pub fn kind(&self) -> ErrorKind {
-        self.0.error.kind()
+        self.error().kind()
     }
 
     pub fn is_seen(&self) -> bool {
-        self.0.seen.load(Relaxed)
+        self.told().seen.load(Relaxed)
     }
 
     /// The error, for a caller that hands it to the user.
     pub fn report(&self) -> Error {
-        if !self.0.seen.swap(true, Relaxed) {
-            self.0.counted_in.get().inspect(|count| _ = count.fetch_sub(1, Relaxed));
+        if !self.told().seen.swap(true, Relaxed) {
+            self.told().counted_in.get().inspect(|count| _ = count.fetch_sub(1, Relaxed));
         }
-        self.0.error.clone()
+        self.error().clone()
     }
 
     /// Adds one to the count, for as long as nobody has been told.
     pub fn count_until_seen(&self, count: &Arc<AtomicU64>) {
         count.fetch_add(1, Relaxed);
-        if self.is_seen() || self.0.counted_in.set(count.clone()).is_err() {
+        if self.is_seen() || self.told().counted_in.set(count.clone()).is_err() {
             count.fetch_sub(1, Relaxed);
         }
     }

@@ -16,7 +16,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use allocation::{Access, Bytes, WeakBytes};
 pub use kind::MemoryKind;
-pub(crate) use marks::{Failure, overlap};
+pub(crate) use marks::{Failure, Told, overlap};
 pub use slice::BufferSlice;
 pub use view::{BufferView, BufferViewMut};
 

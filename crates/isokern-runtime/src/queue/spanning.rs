@@ -10,6 +10,9 @@ use crate::{Device, Error, ErrorKind, Queue, Result};
 pub trait Spanning: Any + Send + Sync {
     /// As [`Queue::wait_timeout`], for all the queues.
     fn wait(&self, limit: Option<Duration>) -> Result<bool>;
+
+    /// One for each device that this process has.
+    fn own_queues(&self) -> Vec<Queue>;
 }
 
 pub fn spanning_queue(first: &Device, spanning: Arc<dyn Spanning>) -> Result<Queue> {
@@ -25,7 +28,7 @@ pub fn spanning_of(queue: &Queue) -> Option<&Arc<dyn Spanning>> {
 
 #[cold]
 pub(super) fn refusal() -> Error {
-    let message = "this takes the queue of one device, not a context; use that of one of an \
+    let message = "this takes the queue of one device, not a context; use those of an \
                    array's `parts`, or move the array with `to_queue`";
     Error::new(ErrorKind::Unsupported, message)
 }

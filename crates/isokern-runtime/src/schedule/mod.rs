@@ -15,6 +15,7 @@ mod backlog;
 mod causes;
 mod lock;
 mod news;
+pub(crate) mod one_fault;
 mod perform;
 mod run;
 mod stall;

@@ -30,7 +30,7 @@ pub(super) struct News {
 impl News {
     pub fn add(&mut self, failure: Failure) {
         self.unseen.retain(|earlier| !earlier.is_seen());
-        if self.unseen.iter().any(|earlier| earlier.is(&failure)) {
+        if self.unseen.iter().any(|earlier| earlier.is_told_with(&failure)) {
             return;
         }
         if self.unseen.len() < MAX_UNSEEN {

@@ -307,7 +307,8 @@ pub(super) fn conclude(
                 true => fault.map(Error::from),
                 false => Some(Error::of_findings(outcome.findings, fault)),
             };
-            (error.map(Failure::new), output)
+            let told = || task.told.clone().unwrap_or_default();
+            (error.map(|error| Failure::sharing(error, told())), output)
         }
         (Ok(_), _) => (None, None),
     };

@@ -138,6 +138,7 @@ fn package(work: Work) -> (Arc<Completion>, Box<Task>) {
             clock: None,
             failure: None,
             outcome: None,
+            told: super::one_fault::current(),
         }),
     )
 }

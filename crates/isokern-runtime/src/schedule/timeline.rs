@@ -81,6 +81,8 @@ pub(super) struct Task {
     pub failure: Option<Failure>,
     /// That of a launch which was over at once, on a stream that has to be followed.
     pub outcome: Option<Box<Outcome>>,
+    /// What its fault shares with others, under a [`OneFault`](super::one_fault::OneFault).
+    pub told: Option<Arc<crate::buffer::Told>>,
 }
 
 impl Task {

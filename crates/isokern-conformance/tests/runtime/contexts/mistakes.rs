@@ -1,6 +1,8 @@
 //! What a context refuses, and how its faults show.
 
-use isokern::algorithms::{Ascending, lower_bound, sort};
+use isokern::algorithms::{
+    Ascending, Equal, Sum, argsort, bincount, lower_bound, partition, reduce_by_key, sort,
+};
 use isokern::fft::Fft;
 use isokern::sparse::SparseMatrix;
 use isokern::stencil::{Border, Window};
@@ -95,6 +97,7 @@ fn a_stencil_keeps_within_its_reach_wherever_the_parts_end() -> Result {
         ErrorKind::Fault,
         "`stencil_within`",
     );
+    assert_refused(plain.stencil_within(1, Border::Clamp, far).sum(), ErrorKind::Fault, file!());
     assert_eq!(spread.stencil_within(3, Border::Clamp, far).sum()?, 9000.0);
     Ok(())
 }
@@ -116,7 +119,75 @@ fn a_fault_in_one_part_marks_what_is_computed_from_it() -> Result {
     Ok(context.wait()?)
 }
 
+type Use = fn(&Queue, Expr<f32>) -> isokern::Result<()>;
+
+/// Each ends by downloading what it made of a faulty operand.
+const USES: [(&str, Use); 14] = [
+    ("to_vec", |_, bad| bad.to_vec().map(drop)),
+    ("get", |_, bad| bad.eval()?.get(0).map(drop)),
+    ("sum", |_, bad| bad.sum().map(drop)),
+    ("cumsum", |_, bad| bad.cumsum()?.to_vec().map(drop)),
+    ("cumsum_axis", |_, bad| bad.reshape([3, 4096]).cumsum_axis(1)?.to_vec().map(drop)),
+    ("filter", |_, bad| bad.filter(bad.gt(-1.0))?.to_vec().map(drop)),
+    ("gather", |_, bad| bad.gather(bad.positions().flip(0)).to_vec().map(drop)),
+    ("stencil", |_, bad| {
+        let next = function!(|w: Window<f32, 1>| -> f32 { w.at([1]) });
+        bad.stencil(Border::Clamp, next).to_vec().map(drop)
+    }),
+    ("fft", |_, bad| Fft::last_axis().real(bad.reshape([768, 16]))?.to_vec().map(drop)),
+    ("bincount", |queue, bad| bincount(queue, bad.cast::<u32>(), 9)?.to_vec().map(drop)),
+    ("argsort", |queue, bad| argsort(queue, bad, Ascending)?.to_vec().map(drop)),
+    ("partition", |queue, bad| {
+        partition(queue, bad, function!(|x: f32| -> bool { x > 1.0 }))?.0.to_vec().map(drop)
+    }),
+    ("reduce_by_key", |queue, bad| {
+        reduce_by_key(queue, &bad, &bad, Equal, Sum)?.1.to_vec().map(drop)
+    }),
+    ("sort", |queue, bad| {
+        let mut keys = Array::<u32>::zeros(queue, bad.shape()?)?;
+        sort(queue, &mut keys, function!(|a: u32, b: u32| -> bool { 7 / a < b }))?;
+        keys.to_vec().map(drop)
+    }),
+];
+
+fn a_call_tells_of_its_fault_once() -> Result {
+    let (context, queue) = (Context::new(vec![cpu()?; 3])?, cpu()?.queue()?);
+    let mut repeated = Vec::new();
+    for (place, queue) in [("context", &*context), ("queue", &queue)] {
+        let zeros = Array::<u32>::zeros(queue, 3 * 4096)?;
+        for (name, call) in USES {
+            assert_refused(call(queue, (7 / &zeros).cast()), ErrorKind::Fault, "zero");
+            while queue.wait().is_err() {
+                repeated.push((place, name));
+            }
+        }
+    }
+    assert_eq!(repeated, []);
+    Ok(())
+}
+
+fn faults_of_two_calls_in_two_parts_are_both_told() -> Result {
+    let context = Context::new(vec![cpu()?; 2])?;
+    let places = Expr::arange(&context, 9000).cast::<i32>();
+    let _kept = [(1 / &places).eval()?, (1 / (&places - 8999)).eval()?];
+    assert_eq!([(); 3].map(|()| context.wait().is_err()), [true, true, false]);
+    Ok(())
+}
+
+fn a_constant_is_written_on_each_device() -> Result {
+    #[constant]
+    static SCALE: u32 = 1;
+
+    let context = Context::new([cpu()?, Device::check(0)])?;
+    context.write_global(&SCALE, 3)?;
+    let scaled = function!(|x: u32| -> u32 { x * *SCALE });
+    assert_eq!(Array::<u32>::ones(&context, 9000)?.map(scaled).sum()?, 27_000);
+    assert_refused(context.read_global(&SCALE), ErrorKind::Unsupported, "parts");
+    Ok(())
+}
+
 suite! {
     Once: partitions_that_differ_do_not_mix, weights_must_make_sense, what_needs_one_device_says_so,
-        a_stencil_keeps_within_its_reach_wherever_the_parts_end, a_fault_in_one_part_marks_what_is_computed_from_it;
+        a_stencil_keeps_within_its_reach_wherever_the_parts_end, a_fault_in_one_part_marks_what_is_computed_from_it,
+        a_call_tells_of_its_fault_once, faults_of_two_calls_in_two_parts_are_both_told, a_constant_is_written_on_each_device;
 }
