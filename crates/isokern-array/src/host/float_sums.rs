@@ -21,6 +21,7 @@ pub(super) trait Real:
     const PER_ITEM: usize = per_item(size_of::<Self>());
     /// What a sub-group takes of a tile.
     const SHARE: usize = Self::PER_ITEM * LANES;
+    const LINES: usize = Self::SHARE * size_of::<Self>() / LINE;
     const TILE: usize = Self::PER_ITEM * GROUP;
 
     #[inline(always)]
@@ -39,6 +40,17 @@ struct Room<F>([F; WIDE * (LANES + 1)]);
 impl<F: Real> Room<F> {
     fn new() -> Self {
         Self([F::nothing(); _])
+    }
+
+    /// Copies some lines to their place in a share, if there is one, which must be whole lines.
+    #[inline(always)]
+    unsafe fn stream_lines(&self, lines: Range<usize>, to: Option<*mut F>) {
+        let (Some(to), skipped) = (to, lines.start * LINE) else { return };
+        // SAFETY: the caller's promise.
+        unsafe {
+            let from = self.0.as_ptr().byte_add(skipped);
+            stream(from.cast(), to.byte_add(skipped).cast(), lines.len() * LINE);
+        }
     }
 }
 
@@ -78,13 +90,13 @@ impl<F: Real> Total<F> {
     }
 }
 
-/// Scans one share after `carry`, and gives its total. `meanwhile` is called for each lane.
+/// Scans one share after `carry`, and gives its total. `meanwhile` is given each lane once, a few at a time.
 #[inline(always)]
 fn scan_share<F: Real>(
     values: &[F],
     (carry, is_exclusive): (F, bool),
     [Room(staged), Room(results)]: [&mut Room<F>; 2],
-    mut meanwhile: impl FnMut(usize),
+    mut meanwhile: impl FnMut(Range<usize>),
 ) -> F {
     #[cfg(target_arch = "x86_64")]
     if let (4, Ok(values)) = (size_of::<F>(), bytemuck::cast_slice(values).try_into())
@@ -116,7 +128,7 @@ fn scan_share<F: Real>(
             unsafe { std::ptr::write_volatile(&mut staged[k + 1], prefix) };
         }
         prefixes[LANES + lane] = prefix;
-        meanwhile(lane);
+        meanwhile(lane..lane + 1);
     }
     for level in 0..LANES.ilog2() {
         let sums: [F; LANES] =
@@ -226,14 +238,6 @@ impl<F: Real> Sums<F> {
         let [staged, mut results, mut waiting] = rooms.each_mut();
         // Where the waiting results belong. Streaming them is spread over the next share.
         let mut unwritten: Option<*mut F> = None;
-        let (lines, per_line) = (F::SHARE * size_of::<F>() / LINE, LINE / size_of::<F>());
-        let write_line = |Room(from): &Room<F>, to: Option<*mut F>, line: usize| {
-            let at = line * per_line;
-            // SAFETY: a whole share is whole lines, and the caller's.
-            to.inspect(|to| unsafe {
-                stream(from.as_ptr().add(at).cast(), to.add(at).cast(), LINE)
-            });
-        };
         let share_of = |block: &Range<usize>, skipped: usize| {
             let start = block.end.min(block.start + skipped);
             // SAFETY: it is part of one of the caller's ranges.
@@ -257,11 +261,13 @@ impl<F: Real> Sums<F> {
                     carry,
                     [staged, results],
                     #[inline(always)]
-                    |lane| {
-                        for line in (lane..lines).step_by(LANES) {
-                            prefetch(ahead.wrapping_add(line * per_line));
-                            write_line(waiting, to, line);
+                    |lanes| {
+                        let lines = lanes.start * F::LINES / LANES..lanes.end * F::LINES / LANES;
+                        for line in lines.clone() {
+                            prefetch(ahead.wrapping_byte_add(line * LINE));
                         }
+                        // SAFETY: a whole share is whole lines, and the caller's.
+                        unsafe { waiting.stream_lines(lines, to) };
                     },
                 );
                 earlier_shares = earlier_shares + total;
@@ -274,7 +280,8 @@ impl<F: Real> Sums<F> {
             }
             totals[tile] = total.finish();
         }
-        (0..lines).for_each(|line| write_line(waiting, unwritten, line));
+        // SAFETY: as above.
+        unsafe { waiting.stream_lines(0..F::LINES, unwritten) };
         end_streaming();
         totals
     }

@@ -2,6 +2,7 @@
 
 use std::arch::x86_64::*;
 use std::array::from_fn;
+use std::ops::Range;
 
 use crate::scan::{LANES, per_item};
 
@@ -49,7 +50,7 @@ pub(super) fn scan_share(
     values: &Share,
     (carry, is_exclusive): (f32, bool),
     results: &mut Share,
-    mut meanwhile: impl FnMut(usize),
+    mut meanwhile: impl FnMut(Range<usize>),
 ) -> f32 {
     const { assert!(12 < PER_ITEM && PER_ITEM <= 16) };
     // The places of two items' fours, which make one vector.
@@ -71,7 +72,7 @@ pub(super) fn scan_share(
             }
             done = start + 4;
         }
-        (vector * WIDTH..(vector + 1) * WIDTH).for_each(&mut meanwhile);
+        meanwhile(vector * WIDTH..(vector + 1) * WIDTH);
     }
     let mut prefixes: [_; VECTORS] = from_fn(|vector| staged[vector][PER_ITEM]);
     for level in 0..LANES.ilog2() {

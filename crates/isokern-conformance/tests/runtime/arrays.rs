@@ -60,7 +60,7 @@ fn the_hosts_float_sums_have_the_kernels_bits() -> Result {
             assert!(zeros.to_vec()?.iter().all(|it| it.is_sign_negative()));
         };
     }
-    compare!(f32, u32, 3840, 3840 / 8 + 9);
+    compare!(f32, u32, 3840, 3840 / 3 + 9);
     compare!(f64, u64, 2816, 2816 + 9);
     Ok(())
 }
