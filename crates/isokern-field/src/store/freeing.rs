@@ -6,7 +6,7 @@ use isokern_lang::Ordering::Relaxed;
 use isokern_lang::{Atomic, Scope, global_id, group_id, kernel, local_id};
 use isokern_runtime::{Grid, Queue, Result};
 
-use super::Store;
+use super::{Store, zeroing};
 
 const GROUP: usize = 128;
 /// A group zeroes up to this many words of a block at a time, for so many turns.
@@ -156,7 +156,10 @@ impl Store {
         condemn_blocks::launch(queue, Grid::items(blocks), owners, slots.as_slice(), state)?;
         for blocked in self.blocked.iter().filter(|it| it.pool == Some(pool)) {
             let (mut words, bits) = (self.part(blocked.part), blocked.bits as usize);
-            if bits.is_multiple_of(32) && bits >= 32 * 16 {
+            let is_large = bits.is_multiple_of(32) && bits >= 32 * 16;
+            if is_large && zeroing::is_for_the_host(queue) {
+                zeroing::zero_dead(queue, &self.part(Part::Owners(pool)), &words, bits / 32)?;
+            } else if is_large {
                 let (each, pieces) = (bits / 32, bits.div_ceil(32 * PIECE_WORDS));
                 let grid = Grid::groups((blocks * pieces).div_ceil(PIECES_EACH), GROUP);
                 zero_large_blocks::launch(

@@ -8,6 +8,7 @@ mod growth;
 mod hashing;
 mod listing;
 mod replicas;
+mod zeroing;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

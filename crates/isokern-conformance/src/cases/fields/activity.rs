@@ -153,6 +153,28 @@ fn rounds_of_activation_reuse_their_blocks(queue: &Queue) -> Result<()> {
     churn(queue, 40)
 }
 
+/// More than a processor keeps in its cache, and few, in blocks that are no whole number of vectors.
+fn large_blocks_are_zeroed_and_their_neighbours_kept(queue: &Queue) -> Result<()> {
+    #[kernel]
+    fn thin_out(mut blocks: LevelMut<2>, kept_one_in: i32) {
+        let [y, x] = blocks.cell();
+        if (y + x) % kept_one_in != 0 {
+            blocks.deactivate([y, x]);
+        }
+    }
+    for side in [4, 60] {
+        let blocks = Layout::new().pointer([side; 2]).named("blocks").capacity(side * side);
+        let tree = Tree::new(queue, &blocks.dense([25, 47]).field::<i32>("x"))?;
+        let (mut x, all) = (tree.field("x")?, Grid::items([47 * side, 25 * side]));
+        fill_square::launch(queue, all, &mut x, [0, 0], 1)?;
+        thin_out::launch(queue, Grid::active(), &mut tree.level("blocks")?, 4)?;
+        fill_square::launch(queue, all, &mut x, [0, 0], 2)?;
+        let cells = (side * side * 25 * 47) as i32;
+        assert_eq!(x.values()?.sum()?, 2 * cells + cells / 4);
+    }
+    Ok(())
+}
+
 fn ten_thousand_rounds_leave_memory_flat(queue: &Queue) -> Result<()> {
     churn(queue, 10_000)
 }
@@ -191,5 +213,5 @@ cases![
     a_pool_grows_though_its_tree_is_cleared_at_each_step,
     rounds_of_activation_reuse_their_blocks,
     queues_and_threads_share_a_tree;
-    native only: ten_thousand_rounds_leave_memory_flat,
+    native only: large_blocks_are_zeroed_and_their_neighbours_kept, ten_thousand_rounds_leave_memory_flat,
 ];
