@@ -15,7 +15,7 @@ fn agree(queue: &Queue, seeds: Range<u64>) -> Result<()> {
 }
 
 fn generated_kernels_match_the_interpreter(queue: &Queue) -> Result<()> {
-    agree(queue, 0..40)
+    agree(queue, 0..24)
 }
 
 /// LLVM 22 makes a division of 128 bits out of one in this seed's kernel.

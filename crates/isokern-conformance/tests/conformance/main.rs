@@ -104,7 +104,7 @@ const SLOW: &[&str] = &[
 fn is_left_to_a_soak(case: &isokern_conformance::Case, device: &Device) -> bool {
     let gets_all = match device.backend() {
         Backend::Check => true,
-        Backend::Cpu => Device::select("cpu").is_ok_and(|best| best.target() == device.target()),
+        Backend::Cpu => is_the_best_level(device),
         _ => !device.is_software(),
     };
     !gets_all && !is_in_the_sample(case)
@@ -135,10 +135,17 @@ fn case_trials() -> impl Iterator<Item = Trial> {
 /// Where to record a case's kernels for a GPU. Arrays' kernels have a GPU's form on `check`.
 fn recorder_for(case: &isokern_conformance::Case) -> isokern::Result<Device> {
     let check = Device::check(0);
-    match case.name().starts_with("arrays::") && !case.is_soak_on(&check) {
-        true => Ok(check),
-        false => Device::select("cpu"),
+    if case.name().starts_with("arrays::") && !case.is_soak_on(&check) {
+        return Ok(check);
     }
+    // That level's own trials compile the same kernels, and each device compiles for itself.
+    let best = present().map(|(_, device)| device).find(is_the_best_level);
+    best.map_or_else(|| Device::select("cpu"), Ok)
+}
+
+fn is_the_best_level(device: &Device) -> bool {
+    device.backend() == Backend::Cpu
+        && Device::select("cpu").is_ok_and(|best| best.target() == device.target())
 }
 
 const HAS_NATIVE_CODE: bool = cfg!(any(
