@@ -86,7 +86,7 @@ impl Writer {
             }
             7 if is_int => {
                 let (value, op) = (self.expression(ty, inferred, depth), self.pick(&["/", "%"]));
-                format!("({value} {op} {})", self.divisor(ty, depth))
+                format!("({} {op} {})", crate::on_one_line(&value), self.divisor(ty, depth))
             }
             8 | 9 => self.method(ty, depth),
             _ => {

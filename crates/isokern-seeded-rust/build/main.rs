@@ -38,6 +38,12 @@ fn range(text: &str) -> Option<Range<u64>> {
     Some(first.parse().ok()?..end.parse().ok()?).filter(|seeds| !seeds.is_empty())
 }
 
+/// For what comes before an operator that can fault. A kernel names the operator's line, and the host
+/// the expression's first.
+fn on_one_line(operand: &str) -> String {
+    operand.replace('\n', " ")
+}
+
 fn module(seed: u64) -> String {
     let mut writer = Writer::new(seed);
     let mut functions = String::new();

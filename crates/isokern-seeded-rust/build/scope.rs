@@ -154,9 +154,10 @@ impl Writer {
             let mut fields = holder.fields();
             fields.retain(|(_, field)| field.holds(ty));
             (text, holder) = match holder {
-                Ty::Array(element, length) => {
-                    (format!("{text}[{}]", self.index(length, depth)), *element)
-                }
+                Ty::Array(element, length) => (
+                    format!("{}[{}]", crate::on_one_line(&text), self.index(length, depth)),
+                    *element,
+                ),
                 _ => {
                     let (field, ty) = self.pick(&fields);
                     (format!("{text}.{field}"), ty)

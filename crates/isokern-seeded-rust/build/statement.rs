@@ -140,7 +140,7 @@ impl Writer {
             ("/=" | "%=", Ty::Int(..)) => self.divisor(&ty, depth - 1),
             _ => self.expression(&ty, true, depth),
         };
-        Some(format!("{place} {op} {value};"))
+        Some(format!("{} {op} {value};", crate::on_one_line(&place)))
     }
 
     /// Changes two places at once.

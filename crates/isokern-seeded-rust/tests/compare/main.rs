@@ -27,7 +27,8 @@ use support::Seeded;
 /// More than a few vectors on any device, and not a whole number of them.
 const ITEMS: usize = 75;
 
-#[kernel]
+/// PoCL's usual groups leave an item too little room for some seeds' arrays.
+#[kernel(group = 64)]
 fn apply<S: Seeded>(inputs: &[u64], outputs: &mut [u64]) {
     let i = global_id().x;
     let mut trace = 0;
