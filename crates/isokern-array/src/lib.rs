@@ -44,6 +44,8 @@ pub use function::{
     Ascending, Descending, Equal, Function, Max, Min, Product, Reversed, SortKey, Sum,
 };
 pub use histogram::{bincount, histogram};
+#[doc(hidden)]
+pub use host::machine::end_streaming;
 pub use operands::{IntoExpr, Source, Target, Zip};
 #[doc(hidden)]
 pub use plan::with_swapped_forms;

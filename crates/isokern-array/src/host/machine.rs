@@ -121,8 +121,9 @@ pub(super) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
     unsafe { to.copy_from_nonoverlapping(from, bytes) }
 }
 
+/// Orders this thread's stores past the cache before its later ones.
 #[inline(always)]
-pub(super) fn end_streaming() {
+pub fn end_streaming() {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: x86-64 always has it.
     unsafe {

@@ -6,7 +6,7 @@
 
 pub(crate) mod fft;
 mod float_sums;
-mod machine;
+pub(crate) mod machine;
 mod one_pass;
 mod sort;
 pub(crate) mod stockham;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use isokern_array::end_streaming;
 use isokern_ir::field::pool::DEAD;
 use isokern_runtime::library::{self, Argument, HostFunction, Threads, Untyped};
 use isokern_runtime::{Queue, Result};
@@ -63,12 +64,4 @@ fn zero_past_the_cache(words: &mut [u32]) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     words.fill(0);
-}
-
-fn end_streaming() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: x86-64 always has it.
-    unsafe {
-        std::arch::x86_64::_mm_sfence();
-    }
 }
